@@ -9,7 +9,7 @@ True
 from . import _legacy, _rehearsal, datasets  # noqa: F401
 from .common import ConvergenceWarning, NotFittedError, Table
 from .formulations import Decision, Formulation
-from .gram import Features, Gram
+from .gram import ArrayBackend, Backend, DaskBackend, Features, Gram
 from .io import load, read_libsvm, read_libsvm_model, write_libsvm, write_libsvm_model
 from .kernels import (
     RBF,
@@ -74,12 +74,15 @@ __all__ = [
     "RBF",
     "SMO",
     "ActiveSet",
+    "ArrayBackend",
     "Automatic",
+    "Backend",
     "Chunking",
     "Classifier",
     "ConvergenceWarning",
     "CoordinateDescent",
     "CrossValidation",
+    "DaskBackend",
     "DataDescription",
     "Decision",
     "Detector",

@@ -2,7 +2,7 @@
 
 from ._arrays import EPSILON, Array, Rows, is_same_rows, scatter, stack
 from ._display import Summarised, Table, listed
-from ._exceptions import ConvergenceWarning, NotFittedError, not_fitted, warn
+from ._exceptions import ConvergenceWarning, NotFittedError, not_fitted, optional, warn
 from ._parameters import (
     Parameterised,
     changed_parameters,
@@ -49,6 +49,7 @@ __all__ = [
     "is_same_rows",
     "listed",
     "not_fitted",
+    "optional",
     "parallel_map",
     "scatter",
     "shielded",

@@ -4,6 +4,8 @@ import inspect
 import sys
 import warnings
 from functools import cache
+from importlib import import_module
+from typing import Any
 
 
 class ConvergenceWarning(UserWarning):
@@ -64,3 +66,14 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("svmtoolbox."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def optional(module: str, extra: str) -> Any:
+    """Import a module of an optional package, or say which of the toolbox's extras brings it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"This needs {error.name}. Install it with: pip install 'svmtoolbox[{extra}]'",
+            name=error.name,
+        ) from error

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..common import Array, Rows
-from ..gram import UNCHECKED_SIGMAS
+from ..gram import UNCHECKED_SIGMAS, engine_of
 from ..kernels import FeatureSpace
 from ..trainers import Trainer
 from ._binary_model import BinaryModel
@@ -39,6 +39,8 @@ class Expansion:
         trainer: Trainer,
     ) -> None:
         self._evaluator, self._threads = space.evaluator, trainer.threads and int(trainer.threads)
+        if trainer.backend is not None:
+            self._evaluator = engine_of(trainer.backend, space, trainer.memory_mb)
         self._batch_bytes = min(trainer.memory_mb / 8, _BATCH_MB) * 2**20
         self._width = len(space.transform.centre) if not space.transform.is_sparse else 0
         self._vectors: Any = self._evaluator.prepare(X[support], support) if len(support) else None
@@ -77,6 +79,10 @@ class Expansion:
     ) -> Array:
         operands = A, rows, self._vectors, cols, coefficients
         return self._evaluator.product(*operands, self._threads, float32)
+
+    def diagonal(self, A: Any, count: int) -> Array:
+        """k(x, x) on `count` prepared rows."""
+        return self._evaluator.diagonal(A, np.arange(count))
 
     def values(self, A: Any, count: int) -> Array:
         """f of each part on `count` prepared rows."""

@@ -129,7 +129,7 @@ class Model(Storable):
         def of_batch(A: Any, count: int) -> Array:
             f = expansion.values(A, count)
             if recipe.adjusts_f:
-                diagonal = self.space.evaluator.diagonal(A, np.arange(count))
+                diagonal = expansion.diagonal(A, count)
                 f = np.column_stack([recipe.formulation.f(each, diagonal) for each in f.T])
             return then(f)
 

@@ -64,5 +64,6 @@ class Recipe:
             )
         centred = self.formulation.ignores_origin
         space = space or FeatureSpace.around(self.kernel, data.X, data.weights, self.scale, centred)
-        matrix = KernelMatrix(space, data.X, self.trainer.memory_mb / 2, self.task.segments(data))
-        return matrix.view(self.trainer.threads)
+        trainer = self.trainer
+        matrix = KernelMatrix(space, data.X, trainer.memory_mb / 2, self.task.segments(data))
+        return matrix.on(trainer.backend, trainer.memory_mb).view(trainer.threads)

@@ -9,14 +9,18 @@ import numpy as np
 
 from ..common import Array, Rows
 from ..kernels import FeatureMap, FeatureSpace
+from ._backend import Backend, Engine, Operand, engine_of
+from ._shard import Holder
 from ._stored import StoredRows
+
+_LEAST_SERVED_NS = 5e5  # no backend answers sooner
 
 
 class KernelMatrix:
     """K[i, j] = k(x_i, x_j), computed by the block. Row numbers must have been `checked`.
 
-    It alone knows dense from sparse, the cache and the threads. Folds and pairs of classes are
-    subsets of one matrix's rows.
+    It alone knows dense from sparse, the cache, the threads and the backend. Folds and pairs of
+    classes are subsets of one matrix's rows.
 
     Parameters
     ----------
@@ -39,6 +43,7 @@ class KernelMatrix:
         self._prepared = self.evaluator.prepare(X)
         self.threads: int | None = None
         self._stored: StoredRows | None = None
+        self._served: tuple[Engine, Operand] | None = None
         if cache_mb and self.evaluator.worth_caching:
             segments = np.zeros(len(self), int) if segments is None else segments
             dtype = np.float32 if self.evaluator.has_float32 else np.float64
@@ -57,6 +62,27 @@ class KernelMatrix:
         view = copy.copy(self)
         view.threads, view.evaluations = threads and int(threads), 0
         return view
+
+    @property
+    def backend(self) -> Backend | None:
+        return self._served[0].backend if self._served else None
+
+    def on(self, backend: Backend | None, memory_mb: float) -> Self:
+        """The same matrix, with its large products taken on a backend. It then stores no rows."""
+        if backend is self.backend:
+            return self
+        other, served = copy.copy(self), None
+        if backend is not None:
+            engine = engine_of(backend, self.space, memory_mb)
+            served = engine, engine.operand(self.X, self._prepared)
+        other._served, other._stored = served, None  # noqa: SLF001
+        return other
+
+    def hold(self, rows: Array, exact: Callable[[Array], Array]) -> Holder:
+        """See `Engine.hold`."""
+        assert self._served is not None
+        engine, A = self._served
+        return engine.hold(A.remote(), rows, exact)
 
     def checked(self, rows: Any) -> Array:
         """A user's row numbers, in a form that compiled code, which checks no bounds, can trust."""
@@ -94,8 +120,10 @@ class KernelMatrix:
         if self._stored is not None and (self._stored.dtype == np.float32) == float32:
             return self._stored.product(rows, cols, coefficients, self._compute)
         self.evaluations += self.evaluator.product_evaluations(len(rows), len(cols))
-        operands = self._prepared, rows, self._prepared, cols, coefficients[None]
-        return self.evaluator.product(*operands, self.threads, float32)[:, 0]
+        evaluator, A = self.evaluator, self._prepared
+        if self._served and len(rows) * len(cols) * evaluator.cost > _LEAST_SERVED_NS:
+            evaluator, A = self._served
+        return evaluator.product(A, rows, A, cols, coefficients[None], self.threads, float32)[:, 0]
 
     # What follows is the `Evaluator`'s method of the same name, on some rows.
 
@@ -111,7 +139,7 @@ class KernelMatrix:
         return self.evaluator.span(self._prepared, rows, most)
 
     def feature_map(self) -> FeatureMap | None:
-        return self.evaluator.feature_map(self._prepared)
+        return None if self._served else self.evaluator.feature_map(self._prepared)
 
     def dropped(self, rows: Array) -> Array:
         return self.evaluator.dropped(self._prepared, rows)

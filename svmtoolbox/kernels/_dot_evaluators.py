@@ -16,6 +16,7 @@ import numpy as np
 from ..common import Array, Rows
 from . import _sums as sums
 from . import _tiles as tiles
+from ._array_forms import ArrayForm, DotForm, ExtendedForm
 from ._evaluator import Evaluator
 from ._feature_maps import FeatureMap, StoredFeatures
 from ._tiled import FLOAT32_EPSILON, PlacedRows, TiledEvaluator
@@ -64,6 +65,9 @@ class DotEvaluator(TiledEvaluator):
         with np.errstate(over="ignore", invalid="ignore"):
             inner = self._gamma * (A.squared_norms[rows] + 2 * A.offsets[rows]) + self._coef0
             return np.tanh(inner) if self._degree is None else inner**self._degree
+
+    def array_form(self) -> ArrayForm:
+        return DotForm(self.prepare, len(self._transform.centre), self._formula)
 
     def span(self, A: PlacedRows, rows: Array, most: int) -> Array | None:
         if self._degree is None or self._coef0 < 0 or self.rank > most:
@@ -199,7 +203,7 @@ class CentredPolynomial(Evaluator):
 
     def _recur(self, a: Array, b: Array, e: Array) -> tuple[Array, Array]:
         """The centred kernel, and (s + a)^d - s^d."""
-        s = self._s
+        s = float(self._s)
         K, P, Q, S = e, a, b, s
         with np.errstate(over="ignore", invalid="ignore"):
             for _ in range(self._degree - 1):
@@ -210,6 +214,13 @@ class CentredPolynomial(Evaluator):
     def fill(self, A: Any, rows: Array, B: Any, cols: Array, out: Array) -> None:
         e = self._gamma * self._linear.block(A[0], rows, B[0], cols)
         out[:] = self._recur(A[1][rows, None], B[1][cols], e)[0]
+
+    def array_form(self) -> ArrayForm:
+        return ExtendedForm(
+            lambda a, b, dots: self._recur(a, b, self._gamma * dots)[0],
+            lambda X: self.prepare(X)[1],
+            self._linear.array_form(),
+        )
 
     def diagonal(self, A: Any, rows: Array) -> Array:
         return self._recur(A[1][rows], A[1][rows], self._gamma * A[0].squared_norms[rows])[0]

@@ -1,6 +1,7 @@
 """How kernel values are computed: by the block, from prepared rows."""
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..common import Array, Rows, available, parallel_map
+from ._array_forms import ArrayForm, CombinedForm
 from ._feature_maps import FeatureMap
 from ._transform import RowTransform
 
@@ -88,6 +90,10 @@ class Evaluator(ABC):
 
     def feature_map(self, A: Any) -> FeatureMap | None:
         """The matrix F with k(A, A) = F F', if the feature space has a finite dimension."""
+        return None
+
+    def array_form(self) -> ArrayForm | None:
+        """The kernel in the array API, if it has such a form. Its rows must be placed as dense."""
         return None
 
     def magnitudes(self, A: Any, rows: Array, diagonal: Callable[[], Array]) -> Array:
@@ -221,6 +227,11 @@ def checked_block(kernel: Callable[[Any, Any], Any], A: Any, B: Any) -> Array:
     return K
 
 
+def _combined(combine: Callable[..., Any], *parts: Evaluator) -> ArrayForm | None:
+    forms = [form for part in parts if (form := part.array_form())]
+    return CombinedForm(combine, *forms) if len(forms) == len(parts) else None
+
+
 class SumEvaluator(Evaluator):
     """A sum of multiples of kernels, each on its own fast path."""
 
@@ -243,6 +254,10 @@ class SumEvaluator(Evaluator):
             return np.hstack([each.toarray() if sparse.issparse(each) else each for each in blocks])
 
         return FeatureMap(sum(F.dimension for _, F in maps), side_by_side)
+
+    def array_form(self) -> ArrayForm | None:
+        factors, parts = zip(*self._terms)
+        return _combined(lambda *blocks: sum(map(operator.mul, factors, blocks), 0.0), *parts)
 
     def span(self, A: Any, rows: Array, most: int) -> Array | None:
         each = [part.span(U, rows, most) for (_, part), U in zip(self._terms, A)]
@@ -288,6 +303,9 @@ class ProductEvaluator(Evaluator):
         self.rank = left.rank * right.rank
         self.threaded = left.threaded and right.threaded
         self.worth_caching = not self.threaded
+
+    def array_form(self) -> ArrayForm | None:
+        return _combined(operator.mul, self._left, self._right)
 
     def magnitudes(self, A: Any, rows: Array, diagonal: Callable[[], Array]) -> Array:
         return self._left.magnitudes_of(A[0], rows) * self._right.magnitudes_of(A[1], rows)

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..common import Array, Rows
 from ..jit import PACK_BYTES, PADDING, row_arrays
 from . import _tiles as tiles
+from ._array_forms import ArrayForm, DistanceForm
 from ._evaluator import Evaluator
 from ._transform import RowTransform
 
@@ -159,6 +160,10 @@ class DistanceEvaluator(TiledEvaluator):
             return super()._operands(A, B, float32)
         formula = tiles.DOT, tiles.EXP2, 2 * self._gamma / math.log(2), 0.0, 1
         return (A.float32, A.minus_half_norms), (B.float32, B.minus_half_norms), formula
+
+    def array_form(self) -> ArrayForm:
+        features = len(self._transform.centre)
+        return DistanceForm(self.prepare, features, self._formula, self._centre)
 
     def diagonal(self, A: PlacedRows, rows: Array) -> Array:
         return np.ones(len(rows))

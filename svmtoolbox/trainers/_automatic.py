@@ -32,7 +32,7 @@ class Automatic(Trainer):
 
     Parameters
     ----------
-    tol, max_iter, max_time, memory_mb, threads, progress, callback
+    tol, max_iter, max_time, memory_mb, threads, progress, callback, backend
         See `Trainer`.
 
     Examples
@@ -43,7 +43,7 @@ class Automatic(Trainer):
     'Newton'
     """
 
-    allows_float32 = True
+    allows_float32 = allows_backend = True
 
     @property
     def _takes_batches(self) -> bool:

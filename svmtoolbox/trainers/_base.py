@@ -4,6 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..common import (
     check_numbers,
     checkpoint,
 )
-from ..gram import gram_of, matrix_of
+from ..gram import Backend, gram_of, matrix_of
 from ..jit import clock
 from ._certificate import Certificate
 from ._crossover import needs_crossover
@@ -57,6 +58,9 @@ class Trainer(Parameterised, ABC):
         an interactive session.
     callback
         Called with the `TrainingState` after each round. Returning True stops training.
+    backend
+        An `ArrayBackend` or a `DaskBackend`, to hold the rows and the gradient, and to predict.
+        `Chunking` and `Automatic` take one.
 
     Examples
     --------
@@ -69,6 +73,12 @@ class Trainer(Parameterised, ABC):
     #: twice as fast for large moves. The certificate is in float64 either way.
     allows_float32 = False
 
+    #: Whether a backend may hold the gradient. The trainer must then work on `state.active` alone,
+    #: which may change between rounds, but keeps the free variables and the last working set.
+    allows_backend = False
+
+    backend: Backend | None = None  # for the pickles of release 1.0.0
+
     def __init__(
         self,
         *,
@@ -79,6 +89,7 @@ class Trainer(Parameterised, ABC):
         threads: int | None = None,
         progress: bool | None = None,
         callback: Callable[[TrainingState], Any] | None = None,
+        backend: Backend | None = None,
     ) -> None:
         self.tol = tol
         self.max_iter = max_iter
@@ -87,6 +98,7 @@ class Trainer(Parameterised, ABC):
         self.threads = threads
         self.progress = progress
         self.callback = callback
+        self.backend = backend
         self._check_settings()
 
     def _check_parameters(self) -> None:
@@ -103,6 +115,15 @@ class Trainer(Parameterised, ABC):
             check_number("max_time", self.max_time, closed="]")
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be callable, not {self.callback!r}.")
+        if self.backend is not None and not isinstance(self.backend, Backend):
+            raise TypeError(
+                "backend must be ArrayBackend(namespace), DaskBackend(client) or None, not "
+                f"{self.backend!r}."
+            )
+        if self.backend is not None and not self.allows_backend:
+            raise ValueError(
+                f"{type(self).__name__} cannot work with a backend. Automatic and Chunking can."
+            )
 
     def __sklearn_clone__(self) -> Self:
         return copy.copy(self)
@@ -141,17 +162,18 @@ class Trainer(Parameterised, ABC):
         began, n = clock(), len(problem)
         if not isinstance(start, Start):
             start = Start(np.zeros(n) if start is None else check_numbers(start, "start", n))
-        problem = _with_own_count(problem, self.threads)
+        problem = _with_own_count(problem, self.threads, self.backend, self.memory_mb)
         certificate = Certificate(problem, start, float(self.tol), self.allows_float32)
         max_iter = int(self.max_iter or max(10**7, 500 * n))
         history = History(problem.gram, began, is_warm=bool(start.beta.any()))
         is_watched = self.callback is not None
         state = TrainingState(certificate, self._memory_for(problem), max_iter, is_watched, history)
-        limit = self._run(state, certificate, history)
-        names = state.algorithms
-        if names[:1] in ([], ["crossover"]):
-            names = [type(self).__name__, *names]
-        return certificate.solution(limit, state.iterations, history, ", then ".join(names))
+        with closing(certificate.gradient):
+            limit = self._run(state, certificate, history)
+            names = state.algorithms
+            if names[:1] in ([], ["crossover"]):
+                names = [type(self).__name__, *names]
+            return certificate.solution(limit, state.iterations, history, ", then ".join(names))
 
     @property
     def _takes_batches(self) -> bool:
@@ -204,8 +226,10 @@ def judge(problem: DualProblem, beta: Array, tol: float) -> Solution:
     return Certificate(problem, Start(beta), tol, False).solution("max_iter", 0, history, "")
 
 
-def _with_own_count(problem: DualProblem, threads: int | None) -> DualProblem:
-    """A copy whose Gram uses these threads, and counts its evaluations from zero."""
+def _with_own_count(
+    problem: DualProblem, threads: int | None, backend: Backend | None = None, memory_mb: float = 0
+) -> DualProblem:
+    """A copy whose Gram uses these threads and backend, and counts its evaluations from zero."""
     problem = copy.copy(problem)
-    problem.gram = gram_of(matrix_of(problem.gram).view(threads))
+    problem.gram = gram_of(matrix_of(problem.gram).on(backend, memory_mb).view(threads))
     return problem

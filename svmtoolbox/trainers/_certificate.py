@@ -22,6 +22,7 @@ from ._gradient import Gradient, Start
 from ._history import History
 from ._problem import DualProblem
 from ._solution import Solution
+from ._window import WindowedGradient
 
 # Times tol: the most that the violation and all its possible errors may come to. The rest of 1.5 is
 # left for the rounding as the variables become a machine's alpha.
@@ -55,9 +56,9 @@ class Certificate:
     def __init__(self, problem: DualProblem, start: Start, tol: float, float32: bool) -> None:
         self.problem, self.tol, self._matrix = problem, tol, matrix_of(problem.gram)
         self._kernel_diagonal: Array | None = None
-        self.gradient = Gradient(
-            problem, start, self._matrix.magnitudes(problem.rows, self._plain_diagonal)
-        )
+        kind = Gradient if self._matrix.backend is None else WindowedGradient
+        magnitudes = self._matrix.magnitudes(problem.rows, self._plain_diagonal)
+        self.gradient = kind(problem, start, magnitudes)
         self.conditions = Conditions(problem, self.gradient)
         self._examinations, self._is_examined, self.strictness = 0, False, 1.0
         self._broken: str | None = None
@@ -102,6 +103,22 @@ class Certificate:
 
     def ends_training(self) -> bool:
         """Whether no variable is left to improve, rather than only seeming so."""
+        self.turn()
+        if self._is_optimal():
+            return True
+        self.turn()
+        return False
+
+    def turn(self) -> None:
+        """With a backend, go on to the next window of variables if this one is done."""
+        gradient, conditions = self.gradient, self.conditions
+        if self._matrix.backend and gradient.turn(
+            conditions.violation, self.tolerance, conditions.levels()
+        ):
+            self.update()
+            gradient.expect(conditions.violation)
+
+    def _is_optimal(self) -> bool:
         gradient, conditions = self.gradient, self.conditions
         drowned = self._is_drowned()
         if conditions.violation > self.tolerance and not drowned:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, check_choice, check_count
+from ..gram import Backend
 from ._base import Trainer
 from ._conditions import sample
 from ._smo import solve_by_pairs
@@ -32,7 +33,7 @@ class Chunking(Trainer):
         The number of variables in a working set: the last set's free variables, up to half, and
         the worst violators. By default it follows the problem. "grow" is Vapnik's original form:
         all support vectors, as far as `memory_mb` allows, and the worst violators.
-    tol, max_iter, max_time, memory_mb, threads, progress, callback
+    tol, max_iter, max_time, memory_mb, threads, progress, callback, backend
         See `Trainer`. An iteration is one pair step within a working set.
 
     Examples
@@ -43,7 +44,7 @@ class Chunking(Trainer):
     True
     """
 
-    allows_float32 = True
+    allows_float32 = allows_backend = True
 
     def __init__(
         self,
@@ -56,9 +57,11 @@ class Chunking(Trainer):
         threads: int | None = None,
         progress: bool | None = None,
         callback: Callable[[TrainingState], Any] | None = None,
+        backend: Backend | None = None,
     ) -> None:
         limits: Any = {"max_iter": max_iter, "max_time": max_time, "memory_mb": memory_mb}
-        super().__init__(tol=tol, threads=threads, progress=progress, callback=callback, **limits)
+        shared: Any = {"threads": threads, "progress": progress, "callback": callback}
+        super().__init__(tol=tol, backend=backend, **limits, **shared)
         self.size = size
         self._check_parameters()
 

@@ -38,7 +38,11 @@ class Gradient:
         Each variable's m_i, as in `_rounding`, and the largest m_i m_j.
     float32_error
         The typical error of a kernel value in float32, or zero while updates use float64.
+    aim
+        With a backend, the violation at which the active variables make way for others.
     """
+
+    aim = 0.0
 
     def __init__(self, problem: DualProblem, start: Start, magnitudes: Array) -> None:
         self._problem, n = problem, len(problem)
@@ -76,6 +80,8 @@ class Gradient:
         rows = self._problem.rows[variables]
         if not self._shared_rows:
             return rows, slice(None)
+        if 32 * len(rows) < len(self._problem.gram):
+            return np.unique(rows, return_inverse=True)
         used = np.zeros(len(self._problem.gram), bool)
         used[rows] = True
         return np.flatnonzero(used), (np.cumsum(used) - 1)[rows]
@@ -89,6 +95,10 @@ class Gradient:
         rows, spread = (
             self._active_rows if variables is self.active else self._distinct_rows(variables)
         )
+        return self._matrix.product(rows, *self._columns(moved, change, float32), float32)[spread]
+
+    def _columns(self, moved: Array, change: Array, float32: bool) -> tuple[Array, Array]:
+        """The distinct kernel rows of some variables, and the change in each one's coefficient."""
         cols, merge = self._distinct_rows(moved)
         if not isinstance(merge, slice):
             change = np.bincount(merge, change, len(cols))
@@ -96,7 +106,7 @@ class Gradient:
         if not float32 and len(cols) > 256:  # sorted classes would pile up a large partial sum
             order = np.argsort(scatter(cols))
             cols, change = cols[order], change[order]
-        return self._matrix.product(rows, cols, change, float32)[spread]
+        return cols, change
 
     def allow_float32(self, tol: float) -> None:
         """Update in float32, unless the problem is small or float32 could not resolve `tol`."""
@@ -202,14 +212,29 @@ class Gradient:
         self._activate(self.everything)
         return True
 
-    def recompute(self, variables: Array) -> Array:
-        """Compute these values afresh in float64. Return the size of each correction."""
+    def turn(self, violation: float, tolerance: float, levels: Array) -> bool:
+        """With a backend, make other variables active if that is due. Return whether it was."""
+        return False
+
+    def expect(self, violation: float) -> None:
+        """Set `aim`, given the violation just after a `turn`."""
+
+    def close(self) -> None:
+        """Free whatever a backend holds."""
+
+    def exact(self, variables: Array) -> Array:
+        """These values, computed afresh in float64."""
         problem, support = self._problem, np.flatnonzero(self.beta != 0)
         exact = problem.linear[variables] - self._times(
             variables, support, self.beta[support], False
         )
         if problem.ridge is not None:
             exact -= problem.ridge[variables] * self.beta[variables]
+        return np.asarray(exact)
+
+    def recompute(self, variables: Array) -> Array:
+        """Replace these values by the exact ones. Return the size of each correction."""
+        exact = self.exact(variables)
         corrections = np.abs(exact - self.values[variables])
         self.values[variables] = exact
         self.errors()[variables] = 0.0

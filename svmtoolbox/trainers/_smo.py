@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..common import Array, check_choice
+from ..gram import Backend
 from ..jit import compiled
 from ._base import Trainer
 from ._conjugate import conjugate_steps, no_direction
@@ -54,9 +55,11 @@ class SMO(Trainer):
         threads: int | None = None,
         progress: bool | None = None,
         callback: Callable[[TrainingState], Any] | None = None,
+        backend: Backend | None = None,
     ) -> None:
         limits: Any = {"max_iter": max_iter, "max_time": max_time, "memory_mb": memory_mb}
-        super().__init__(tol=tol, threads=threads, progress=progress, callback=callback, **limits)
+        shared: Any = {"threads": threads, "progress": progress, "callback": callback}
+        super().__init__(tol=tol, backend=backend, **limits, **shared)
         self.selection = selection
         self.conjugate = conjugate
         self._check_parameters()

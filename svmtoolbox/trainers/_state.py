@@ -79,8 +79,8 @@ class TrainingState(Storable):
 
     @property
     def tolerance(self) -> float:
-        """The violation at which training ends."""
-        return self._certificate.tolerance
+        """The violation at which training ends, or a backend makes other variables active."""
+        return max(self._certificate.tolerance, self._gradient.aim)
 
     @property
     def seconds(self) -> float:
@@ -264,6 +264,7 @@ class TrainingState(Storable):
         if self._gradient.float32:
             self._certificate.examine()
             self._gradient.float32_error = 0.0
+            self._certificate.turn()
 
     def __repr__(self) -> str:
         return (

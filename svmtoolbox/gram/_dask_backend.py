@@ -1,0 +1,186 @@
+"""The backend for a Dask cluster, as the driver sees it."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from ..common import Array, Rows, optional, scatter
+from ..kernels import FeatureSpace
+from ._backend import Backend, Engine
+from ._dask_session import Lost, Session, attempts, checked
+from ._dask_worker import Factors, Question, WorkerRows, WorkerShard
+from ._shard import Arrays, Holder, Move, Request, choose
+
+_LEAST_NS = 1e8  # of work in a product. Less is done here sooner than it is sent.
+
+
+class DaskBackend(Backend):
+    """Shares one fit's rows and gradient among the workers of a Dask cluster.
+
+    In a round, each worker is sent the rows that have moved, and returns its worst violators. The
+    driver keeps alpha and all the rows, so it rebuilds whatever a lost worker held. The number of
+    workers never changes a result. Every worker needs the same version of svmtoolbox.
+
+    Parameters
+    ----------
+    client
+        A ``distributed.Client``. Once it is closed, a fitted machine predicts in this process.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from svmtoolbox import Automatic, DaskBackend, SupportVectorMachine, datasets
+    >>> with Client(processes=False, dashboard_address=None) as client:  # doctest: +SKIP
+    ...     trainer = Automatic(backend=DaskBackend(client))
+    ...     svm = SupportVectorMachine(trainer=trainer).fit(*datasets.moons(20000))
+    """
+
+    def __init__(self, client: Any) -> None:
+        if not isinstance(client, optional("distributed", "dask").Client):
+            raise TypeError(f"client must be a distributed.Client, not {client!r}.")
+        if client.asynchronous:
+            raise ValueError("DaskBackend needs a Client that is not asynchronous.")
+        self.client = client
+
+    def __repr__(self) -> str:
+        return "DaskBackend(<client>)"
+
+    def _engine(self, space: FeatureSpace, memory: float) -> Engine:
+        return DaskEngine(self, space)
+
+
+class DaskEngine(Engine):
+    """Rows stay with the driver, and a product or a holder sends each worker its part."""
+
+    def __init__(self, backend: DaskBackend, space: FeatureSpace) -> None:
+        super().__init__(backend, space)
+        self._client, self._space = backend.client, space
+
+    def place(self, X: Rows) -> Rows:
+        return X
+
+    def repays(self, rows: int, cols: int) -> bool:
+        work = self._local.product_evaluations(rows, cols) * self.cost
+        return work > _LEAST_NS and min(rows, cols) > 1000 and self._client.status == "running"
+
+    def multiply(
+        self, A: Rows, rows: Array, B: Rows, cols: Array, coefficients: Array, float32: bool
+    ) -> Array:
+        factors = Factors(B[cols], coefficients, float32)
+        out, due = np.empty((len(rows), len(coefficients))), np.arange(len(rows))
+        for attempt in attempts():
+            with attempt, closing(Session(self._client)) as session:
+                parts = _shares(due, session.workers())
+                sent = {
+                    worker: session.send(WorkerRows(self._space, A[rows[own]]), worker)
+                    for worker, own in parts.items()
+                }
+                results = session.ask(WorkerRows.product, sent, factors)
+                due = _fill_in(out, parts, results)
+                checked(results)
+                break
+        return out
+
+    def hold(self, A: Rows, rows: Array, exact: Callable[[Array], Array]) -> Holder:
+        return DaskHolder(Session(self._client), self._space, A, rows, exact)
+
+
+class DaskHolder(Holder):
+    """A `WorkerShard` on each worker. When workers come or go, the shards are dealt anew."""
+
+    least_fresh, fresh_per_kept = 4096, 4.0  # a round costs tasks, and moves every free variable
+
+    def __init__(
+        self,
+        session: Session,
+        space: FeatureSpace,
+        X: Rows,
+        rows: Array,
+        exact: Callable[[Array], Array],
+    ) -> None:
+        self._session, self._space, self._X, self._exact = session, space, X, exact
+        self._rows, self._places = np.unique(rows, return_inverse=True)
+        self._workers: dict[str, int] = {}
+        self._variables: dict[str, Array] = {}
+        self._shards: dict[str, Any] = {}
+        self._undealt: Array | None = None  # the gradient, until the workers have it
+        self._move: Move | None = None
+        self._step = 0
+
+    def assign(self, gradient: Array, ends: Array) -> None:
+        self._undealt, self._ends, self._move = gradient.copy(), ends.copy(), None
+
+    def follow(self, move: Move) -> None:
+        self._ends[move.variables] = move.ends
+        self._move, self._step = move._replace(columns=self._X[move.columns]), self._step + 1
+
+    def violators(self, request: Request) -> tuple[Array, Array]:
+        for attempt in attempts():
+            with attempt:
+                workers = self._session.workers()
+                if self._undealt is not None or workers != self._workers:
+                    self._deal(self.gradient(), workers)
+                self._workers = {}  # so that after a loss, the next attempt deals anew
+                answers = checked(self._ask(request))
+                self._workers = workers
+                break
+        numbers, values = map(np.concatenate, zip(*answers))
+        order = np.argsort(numbers)
+        known = (numbers := numbers[order]), values[order], self._ends[numbers], scatter(numbers)
+        places = choose(Arrays(np), *known, request)
+        return numbers[places], known[1][places]
+
+    def gradient(self) -> Array:
+        if self._undealt is None:
+            for attempt in attempts():
+                with attempt:
+                    self._session.workers()
+                    answers = self._ask(None)
+                    break
+            gradient = np.empty(len(self._places))
+            lost = _fill_in(gradient, self._variables, answers)
+            gradient[lost] = self._exact(lost)
+            self._undealt = gradient
+        return self._undealt
+
+    def _ask(self, request: Request | None) -> list[Any]:
+        question = Question(self._step, self._move, request)
+        answers = self._session.ask(WorkerShard.answer, self._shards, question)
+        if not any(isinstance(answer, Lost) for answer in answers):
+            self._move = None
+        return answers
+
+    def _deal(self, gradient: Array, workers: dict[str, int]) -> None:
+        self._session.drop(*self._shards.values())
+        self._shards, self._variables = {}, {}
+        for worker, own in _shares(np.arange(len(self._rows)), workers).items():
+            variables = np.flatnonzero((own[0] <= self._places) & (self._places <= own[-1]))
+            rows = WorkerRows(self._space, self._X[self._rows[own]])
+            shard = WorkerShard(rows, variables, self._places[variables] - own[0])
+            shard.assign(self._step, gradient[variables], self._ends[variables])
+            self._shards[worker] = self._session.send(shard, worker)
+            self._variables[worker] = variables
+        self._undealt = self._move = None
+
+    def close(self) -> None:
+        self._session.close()
+
+
+def _shares(items: Array, workers: dict[str, int]) -> dict[str, Array]:
+    """A run of the items for each worker that gets any, in proportion to its threads."""
+    threads = np.cumsum(list(workers.values()))
+    parts = np.split(items, threads[:-1] * len(items) // threads[-1])
+    return {worker: part for worker, part in zip(workers, parts) if len(part)}
+
+
+def _fill_in(out: Array, parts: dict[str, Array], results: list[Any]) -> Array:
+    """Write each result to its part of `out`. Return the places whose result was lost."""
+    lost = [np.zeros(0, int)]
+    for own, result in zip(parts.values(), results):
+        if isinstance(result, Lost):
+            lost.append(own)
+        else:
+            out[own] = result
+    return np.concatenate(lost)

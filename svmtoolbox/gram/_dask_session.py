@@ -1,0 +1,136 @@
+"""Talking to Dask's workers, any of which may vanish, and leaving nothing on them."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any
+
+from ..common import checkpoint, shielded
+
+_ATTEMPTS = 6  # in a row, after which the cause is more than bad luck
+_WORKER_WAIT = 300  # seconds, for a cluster that has none
+
+
+class Lost(Exception):
+    """A worker is gone, or no longer has what it was sent."""
+
+
+class Session:
+    """The data and tasks of one piece of work. `close` takes them all off the cluster."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._is_closed = client, False
+        self._futures: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def workers(self) -> dict[str, int]:
+        """The threads of each worker, by its address. It waits for there to be one."""
+        if self._client.status != "running":
+            raise RuntimeError("The backend's Dask client is closed. Give it one that is running.")
+        if found := self._client.nthreads():
+            return dict(sorted(found.items()))
+        task = self._kept(self._client.submit(int, pure=False))  # an adaptive cluster then grows
+        if not any(_is_done(task) for _ in range(10 * _WORKER_WAIT)):
+            raise RuntimeError(f"The Dask cluster has had no worker for {_WORKER_WAIT} seconds.")
+        self.drop(task)
+        return self.workers()
+
+    def send(self, item: Any, worker: str | None = None) -> Any:
+        """Put an item on a worker, and return its future."""
+
+        def scatter(item: Any) -> Any:
+            return self._kept(self._client.scatter([item], worker, hash=False, timeout=2)[0])
+
+        try:
+            return shielded(scatter, item)  # so that after Ctrl-C it is still taken off again
+        except (OSError, CancelledError) as error:
+            raise Lost(f"{worker or 'A worker'} could not be sent its data") from error
+
+    def ask(
+        self, function: Callable[[Any, Any], Any], items: dict[str, Any], message: Any
+    ) -> list[Any]:
+        """function(item, message) for each worker's item, or `Lost` in place of a result."""
+        sent, tasks = self.send(message), []
+        for worker, item in items.items():
+            where = {"workers": [worker], "allow_other_workers": True}
+            task = None
+            with suppress(CancelledError):
+                task = self._kept(self._client.submit(function, item, sent, pure=False, **where))
+            tasks.append((task, item))
+        results = [_result(task, (item, sent)) for task, item in tasks]
+        self.drop(sent, *(task for task, _ in tasks if task))
+        return results
+
+    def _kept(self, future: Any) -> Any:
+        with self._lock:
+            self._futures[future.key] = future
+        if self._is_closed:
+            self.close()
+        return future
+
+    def drop(self, *futures: Any) -> None:
+        for future in futures:
+            with self._lock:
+                self._futures.pop(future.key, None)
+            future.release()
+
+    def close(self) -> None:
+        self._is_closed = True
+        with self._lock:
+            futures = list(self._futures.values())
+        self.drop(*futures)
+
+
+def attempts() -> Iterator[Any]:
+    """Contexts for trying something again while workers are `Lost`, and then giving up."""
+    for _ in range(_ATTEMPTS - 1):
+        yield suppress(Lost)
+    yield _LastAttempt()
+
+
+class _LastAttempt:
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if isinstance(error, Lost):
+            raise RuntimeError(
+                f"Dask's workers were lost {_ATTEMPTS} times in a row. They may be running out of "
+                "memory, or have another version of svmtoolbox: see their logs."
+            ) from error
+
+
+def checked(results: list[Any]) -> list[Any]:
+    """The results, if none was lost."""
+    for result in results:
+        if isinstance(result, Lost):
+            raise result
+    return results
+
+
+def _is_done(task: Any) -> bool:
+    """Wait a moment for a task to end in any way."""
+    checkpoint()
+    with suppress(TimeoutError, CancelledError):
+        task.exception(timeout=0.1)
+    return bool(task.done())
+
+
+def _result(task: Any, needed: Sequence[Any]) -> Any:
+    from distributed import KilledWorker
+
+    while task and not _is_done(task):
+        if any(future.status != "finished" for future in needed):
+            task = None
+    try:
+        return task.result() if task and task.status != "lost" else Lost("A worker's data is gone")
+    except (CancelledError, KilledWorker, Lost) as error:
+        return Lost(str(error))
+
+
+def is_abandoned() -> bool:
+    """On a worker: whether the driver no longer wants the present task's result."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    return bool(worker.state.tasks[worker.get_current_task()].state == "cancelled")

@@ -1,0 +1,93 @@
+"""What a Dask worker holds and runs."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..common import Array, Rows, available
+from ..kernels import FeatureSpace
+from ._dask_session import Lost, is_abandoned
+from ._shard import Arrays, Move, Request, Shard
+
+_PIECE_NS = 2e8  # of work for each thread, between looks at whether the driver still waits
+
+
+class Factors(NamedTuple):
+    """The right-hand side of a product: k(rows, vectors) @ coefficients.T."""
+
+    vectors: Rows
+    coefficients: Array
+    float32: bool
+
+
+class WorkerRows:
+    """Some rows, which take their products by the kernel's compiled path."""
+
+    def __init__(self, space: FeatureSpace, X: Rows) -> None:
+        self._space, self._X = space, X
+
+    def __sizeof__(self) -> int:
+        """Dask asks this. The rows are held as they came, placed, and in float32."""
+        return int(2.5 * (self._X.data if sparse.issparse(self._X) else self._X).nbytes)
+
+    @cached_property
+    def _prepared(self) -> Any:
+        self._X = (
+            self._X.copy()
+        )  # it may have arrived read-only, which numba would compile anew for
+        return self._space.evaluator.prepare(self._X)
+
+    def product(self, factors: Factors) -> Array:
+        evaluator, count = self._space.evaluator, self._X.shape[0]
+        B, cols = evaluator.prepare(factors.vectors.copy()), np.arange(factors.vectors.shape[0])
+        size = max(int(available(None) * _PIECE_NS / evaluator.cost / len(cols)), 512)
+        others, pieces = (B, cols, factors.coefficients.copy(), None, factors.float32), []
+        for start in range(0, count, size):
+            if is_abandoned():
+                raise Lost("The driver has left")
+            rows = np.arange(start, min(start + size, count))
+            pieces.append(evaluator.product(self._prepared, rows, *others))
+        return np.concatenate(pieces)
+
+    def times(self, vectors: Rows, change: Array, float32: bool) -> Array:
+        return self.product(Factors(vectors, change[None], float32))[:, 0]
+
+
+class Question(NamedTuple):
+    """After the `move` that leads to this `step`, answer a `request`, or else give the gradient."""
+
+    step: int
+    move: Move | None
+    request: Request | None
+
+
+class WorkerShard:
+    """A shard that counts its moves.
+
+    It changes in place, which Dask does not expect: it may run a task twice, or keep an older copy.
+    The count shows either.
+    """
+
+    def __init__(self, rows: WorkerRows, numbers: Array, spread: Array) -> None:
+        self._rows, self._count = rows, len(numbers)
+        self._shard, self._step = Shard(Arrays(np), rows.times, numbers, spread), 0
+
+    def __sizeof__(self) -> int:
+        return self._rows.__sizeof__() + 34 * self._count
+
+    def assign(self, step: int, gradient: Array, ends: Array) -> None:
+        self._shard.assign(gradient, ends)
+        self._step = step
+
+    def answer(self, question: Question) -> Any:
+        if question.move is not None and question.step == self._step + 1:
+            self._step = -2  # until the move is complete
+            self._shard.follow(question.move)
+            self._step = question.step
+        if question.step != self._step:
+            raise Lost("A shard has missed a move")
+        if question.request is None:
+            return self._shard.gradient()
+        return self._shard.violators(question.request)

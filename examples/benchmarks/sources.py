@@ -62,6 +62,8 @@ _MADE = {
     "reviews": reviews,
     "clouds": partial(clouds, 30_000, 10),
     "tall-clouds": partial(clouds, 200_000, 20),
+    "million-clouds": partial(clouds, 1_000_000, 10, spread=1.5),
+    "wide-clouds": partial(clouds, 100_000, 200),
     "blobs": partial(blobs, 10_000, 16, 20),
     "waves": partial(waves, 15_000, 8),
 }

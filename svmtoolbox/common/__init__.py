@@ -12,7 +12,7 @@ from ._parameters import (
     snapshot,
 )
 from ._progress import Progress
-from ._threads import alone, at_most, available, checkpoint, parallel_map, shielded
+from ._threads import alone, at_most, available, checking, checkpoint, parallel_map, shielded
 from ._validation import (
     check_labels,
     check_numbers,
@@ -43,6 +43,7 @@ __all__ = [
     "check_numbers",
     "check_rows",
     "check_weights",
+    "checking",
     "checkpoint",
     "feature_names",
     "holds_vectors",

@@ -22,6 +22,7 @@ _UNLIMITED = sys.maxsize
 _local = threading.local()
 _cap: ContextVar[int] = ContextVar("cap", default=_UNLIMITED)
 _is_alone: ContextVar[bool] = ContextVar("is_alone", default=False)
+_check: ContextVar[Callable[[], Any]] = ContextVar("check", default=lambda: None)
 _turn = threading.RLock()
 
 
@@ -110,8 +111,19 @@ def _share_of_dask_worker() -> int | None:
     return max(state.nthreads // tasks, 1)
 
 
+@contextmanager
+def checking(check: Callable[[], Any]) -> Iterator[None]:
+    """Call `check` at every `checkpoint` in the block. It may raise, to end the work."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
 def checkpoint() -> None:
     """Give up the current task if another of the same `parallel_map` has failed."""
+    _check.get()()
     if getattr(_local, "failures", None):
         raise KeyboardInterrupt  # no `except Exception` stops it, and the first failure is reported
 

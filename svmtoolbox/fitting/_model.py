@@ -1,5 +1,6 @@
 """Everything that a fit produces, as one immutable record."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..common import Array, Rows
+from ..gram import Backend
 from ..kernels import FeatureSpace
 from ..pickles import Storable
 from ..trainers import Solution, combined
@@ -63,6 +65,23 @@ class Model(Storable):
     @cached_property
     def recipe(self) -> Recipe:
         return self.settings._recipe()  # noqa: SLF001
+
+    def served_by(self, backend: Backend | None) -> "Model":
+        """The same fit, which predicts and is edited on that backend."""
+        if backend is getattr(self.settings.trainer, "backend", None):
+            return self
+        other = self._elsewhere.get(backend)
+        if other is None:
+            settings = copy.copy(self.settings)
+            settings.trainer = copy.copy(self.recipe.trainer)
+            settings.trainer.backend = backend
+            self._elsewhere.clear()
+            other = self._elsewhere[backend] = replace(self, settings=settings)
+        return other
+
+    @cached_property
+    def _elsewhere(self) -> dict[Backend | None, "Model"]:
+        return {}
 
     @property
     def has_all_rows(self) -> bool:

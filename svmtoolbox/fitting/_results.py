@@ -29,7 +29,7 @@ class Fittable(Summarised, Parameterised, ABC):
         model = self._model
         if model is None:
             raise not_fitted(self)
-        return model
+        return model.served_by(getattr(self.trainer, "backend", None))
 
     def _single(self, name: str) -> tuple[Model, BinaryModel]:
         """The model and its only part, for a property of this name."""
@@ -178,7 +178,7 @@ class Fittable(Summarised, Parameterised, ABC):
         self._model = replace(model, data=replace(model.data, names=names))
 
     def _as_at_fit(self) -> Any:
-        return self._model and self._model.settings
+        return self._model and self._fitted.settings
 
     def _facts(self) -> dict[str, Any]:
         model = self._model

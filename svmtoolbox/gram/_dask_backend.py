@@ -90,8 +90,6 @@ class DaskEngine(Engine):
 class DaskHolder(Holder):
     """A `WorkerShard` on each worker. When workers come or go, the shards are dealt anew."""
 
-    least_fresh, fresh_per_kept = 4096, 4.0  # a round costs tasks, and moves every free variable
-
     def __init__(
         self,
         session: Session,

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-from ..common import checkpoint, shielded
+from ..common import checking, checkpoint, shielded
 
 _ATTEMPTS = 6  # in a row, after which the cause is more than bad luck
 _WORKER_WAIT = 300  # seconds, for a cluster that has none
@@ -128,9 +128,15 @@ def _result(task: Any, needed: Sequence[Any]) -> Any:
         return Lost(str(error))
 
 
-def is_abandoned() -> bool:
-    """On a worker: whether the driver no longer wants the present task's result."""
+def while_wanted() -> AbstractContextManager[None]:
+    """On a worker: a context whose work ends once the driver no longer wants the task's result."""
     from distributed import get_worker
 
     worker = get_worker()
-    return bool(worker.state.tasks[worker.get_current_task()].state == "cancelled")
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def check() -> None:
+        if task.state == "cancelled":
+            raise Lost("The driver has left")
+
+    return checking(check)

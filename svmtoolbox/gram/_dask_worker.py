@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, available
+from ..common import Array, Rows
 from ..kernels import FeatureSpace
-from ._dask_session import Lost, is_abandoned
+from ._dask_session import Lost, while_wanted
 from ._shard import Arrays, Move, Request, Shard
-
-_PIECE_NS = 2e8  # of work for each thread, between looks at whether the driver still waits
 
 
 class Factors(NamedTuple):
@@ -34,22 +32,15 @@ class WorkerRows:
 
     @cached_property
     def _prepared(self) -> Any:
-        self._X = (
-            self._X.copy()
-        )  # it may have arrived read-only, which numba would compile anew for
+        self._X = self._X.copy()  # it may arrive read-only, for which numba would compile anew
         return self._space.evaluator.prepare(self._X)
 
     def product(self, factors: Factors) -> Array:
-        evaluator, count = self._space.evaluator, self._X.shape[0]
-        B, cols = evaluator.prepare(factors.vectors.copy()), np.arange(factors.vectors.shape[0])
-        size = max(int(available(None) * _PIECE_NS / evaluator.cost / len(cols)), 512)
-        others, pieces = (B, cols, factors.coefficients.copy(), None, factors.float32), []
-        for start in range(0, count, size):
-            if is_abandoned():
-                raise Lost("The driver has left")
-            rows = np.arange(start, min(start + size, count))
-            pieces.append(evaluator.product(self._prepared, rows, *others))
-        return np.concatenate(pieces)
+        evaluator, (vectors, coefficients, float32) = self._space.evaluator, factors
+        A, rows = self._prepared, np.arange(self._X.shape[0])
+        B, cols = evaluator.prepare(vectors.copy()), np.arange(vectors.shape[0])
+        with while_wanted():
+            return evaluator.product(A, rows, B, cols, coefficients.copy(), None, float32)
 
     def times(self, vectors: Rows, change: Array, float32: bool) -> Array:
         return self.product(Factors(vectors, change[None], float32))[:, 0]

@@ -50,15 +50,7 @@ class Request(NamedTuple):
 
 
 class Holder(ABC):
-    """Keeps the gradient of a problem's variables, and their ends.
-
-    Attributes
-    ----------
-    least_fresh, fresh_per_kept
-        How many violators it is best asked for at once: at least, and for each variable kept.
-    """
-
-    least_fresh, fresh_per_kept = 2048, 1.0
+    """Keeps the gradient of a problem's variables, and their ends."""
 
     @abstractmethod
     def assign(self, gradient: Array, ends: Array) -> None:

@@ -60,11 +60,16 @@ def _without_code(trainer: trainers.Trainer) -> trainers.Trainer:
     return type(trainer)(**settings)
 
 
+def _stored_parameters(value: Any) -> dict[str, Any]:
+    """All but a trainer's backend, which is no part of a file."""
+    return {name: each for name, each in value.get_params(deep=False).items() if name != "backend"}
+
+
 def encode(value: Any) -> Any:
     if isinstance(value, trainers.Trainer):
         value = _without_code(value)
     if type(value) in _BUILT_IN.values():
-        parameters = {name: encode(each) for name, each in value.get_params(deep=False).items()}
+        parameters = {name: encode(each) for name, each in _stored_parameters(value).items()}
         return {"class": type(value).__name__, "parameters": parameters}
     if isinstance(value, Mapping):
         return {"pairs": [[encode(key), encode(each)] for key, each in value.items()]}
@@ -95,6 +100,6 @@ def decode(value: Any, version: int) -> Any:
     kind, parameters = value["class"], value["parameters"]
     require(kind in _BUILT_IN, f"there is no class {kind!r}")
     made = _BUILT_IN[kind](**{name: decode(each, version) for name, each in parameters.items()})
-    for name in _IN_FORMAT_1.get(kind, "").split() if version == 1 else made.get_params(deep=False):
+    for name in _IN_FORMAT_1.get(kind, "").split() if version == 1 else _stored_parameters(made):
         require(name in parameters, f"{kind} lacks the parameter {name!r}")
     return made

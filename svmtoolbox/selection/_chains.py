@@ -13,7 +13,7 @@ from ..fitting import THREADS_FROM, Data, recipe_of, runs_users_code, with_train
 from ..jit import clock
 from ..machines import Machine
 from ._base import ErrorEstimate, judge_by
-from ._workers import has_workers, requested_jobs, run_on_workers
+from ._workers import has_workers, refuse_backends, requested_jobs, run_on_workers
 
 #: Each machine comes with the number of its point.
 Chain = list[tuple[int, Machine]]
@@ -65,6 +65,7 @@ def judge_chains(
             report(point, outcome)
 
     if has_workers(n_jobs):
+        refuse_backends(recipe_of(machine).trainer for chain, _ in chains for _, machine in chain)
         run_on_workers(_walk_remotely, [(criterion, *job) for job in chains], n_jobs, report_chain)
     else:
         _on_threads(criterion, chains, n_jobs, report)

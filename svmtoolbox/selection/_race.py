@@ -37,6 +37,7 @@ def named_trainers(trainers: Any, machine: Machine) -> dict[str, Any]:
         model = recipe_of(machine).trainer
         shared = {name: getattr(model, name) for name in Automatic().get_params()}
         shared["max_time"] = model.max_time or _MAX_TIME
+        shared["backend"] = None  # which two of them cannot use
         return {kind.__name__: kind(**shared) for kind in (SMO, Chunking, ActiveSet)}
     if isinstance(trainers, Mapping):
         named = {str(name): trainer for name, trainer in trainers.items()}

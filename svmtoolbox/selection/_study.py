@@ -9,7 +9,7 @@ from ..common import ConvergenceWarning, Progress, Table, check_choice, check_co
 from ..fitting import Data, check_given, without_sigmoids
 from ..machines import Machine
 from ._race import Race, Row, columns_of, named_trainers
-from ._workers import has_workers, run_on_workers
+from ._workers import has_workers, refuse_backends, run_on_workers
 
 
 class Study(Table):
@@ -94,6 +94,7 @@ def study_trainers(
         with Progress("Study", "problems", len(jobs), progress) as bar:
             bar.advance(0)
             if has_workers(None):
+                refuse_backends(trainer for job in jobs for trainer in job[1].values())
                 run_on_workers(_race, jobs, None, report)
             else:
                 for number, job in enumerate(jobs):

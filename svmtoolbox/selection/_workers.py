@@ -1,6 +1,6 @@
 """Sending jobs to the workers of a joblib backend, such as processes or a Dask cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,15 @@ def has_workers(n_jobs: int | None) -> bool:
 
     backend = get_active_backend(prefer="threads")[0]
     return requested_jobs(n_jobs) != 1 and not isinstance(backend, ThreadingBackend)
+
+
+def refuse_backends(trainers: Iterable[Any]) -> None:
+    """A trainer's backend would not reach joblib's workers."""
+    if any(getattr(trainer, "backend", None) for trainer in trainers):
+        raise ValueError(
+            "A trainer's backend cannot be sent to joblib's workers. Either spread each fit with "
+            "the backend, or spread the fits with joblib.parallel_config, but not both."
+        )
 
 
 def run_on_workers(

@@ -79,8 +79,8 @@ class TrainingState(Storable):
 
     @property
     def tolerance(self) -> float:
-        """The violation at which training ends, or a backend makes other variables active."""
-        return max(self._certificate.tolerance, self._gradient.aim)
+        """The violation at which training ends."""
+        return self._certificate.tolerance
 
     @property
     def seconds(self) -> float:

@@ -9,8 +9,10 @@ from ..gram import Holder, Move, Request, product_error
 from ._gradient import Gradient, Start
 from ._problem import DualProblem
 
-_MOST_FRESH = 32768
-_SHARE = 0.25  # of its first violation, at which a window is done: more is wasted on so few
+# A window brings in twice as many violators as there are free variables, within these limits. Each
+# one moves all the free variables, and so costs a pass over the rows for every one of them.
+_LEAST_FRESH, _MOST_FRESH = 4096, 32768
+_SHARE = 0.2  # of its first violation, at which a window is done: more is wasted on so few
 
 
 class WindowedGradient(Gradient):
@@ -51,9 +53,9 @@ class WindowedGradient(Gradient):
         holder, problem, beta = self._holder, self._problem, self.beta[among]
         assert holder is not None
         free = among[(problem.lower[among] < beta) & (beta < problem.upper[among])]
-        fresh = min(max(holder.fresh_per_kept * len(free), holder.least_fresh), _MOST_FRESH)
+        fresh = min(max(2 * len(free), _LEAST_FRESH), _MOST_FRESH)
         self._rounds += 1
-        kept, count = np.union1d(free, self._last), int(fresh) // (2 * len(levels))
+        kept, count = np.union1d(free, self._last), fresh // (2 * len(levels))
         window, values = holder.violators(Request(kept, count, levels, self._rounds))
         self.values[window], self._aside = values, []
         self._window, self._reported, self._held_noise = window, self.beta[window], self._noise

@@ -1,0 +1,267 @@
+"""One fit on a real Dask cluster of worker processes, on loopback."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from distributed import Client, Future, LocalCluster
+from distributed.comm.tcp import TCP
+from problems import EVERY_FORMULATION, KERNELS, interior_point, kkt_violation, sample
+from scipy import sparse
+
+import svmtoolbox as st
+from svmtoolbox.gram import _dask_backend, _dask_worker
+from svmtoolbox.trainers import _window
+
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
+X, Y = st.datasets.moons(2500, noise=0.3)
+RBF, K = KERNELS["rbf"][0], KERNELS["rbf"][1](X, X)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder, environment = str(tmp_path_factory.mktemp("dask")), dict(os.environ)
+    with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **LOOPBACK) as own:
+        yield own
+    os.environ.clear()
+    os.environ.update(environment)
+
+
+def soon(condition, seconds=30):
+    """Whether something comes true."""
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def is_empty(client):
+    held = client.run(lambda dask_worker: len(dask_worker.data) + len(dask_worker.state.tasks))
+    return not any(held.values()) and not client.cluster.scheduler.tasks
+
+
+def tasks_run(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+@pytest.fixture
+def client(cluster, monkeypatch):
+    """It is not Dask's default client. Windows are small, and every product goes to the cluster."""
+    monkeypatch.setattr(_window, "_LEAST_FRESH", 128)
+    monkeypatch.setattr(_dask_backend, "_LEAST_NS", 0)
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        yield client
+        assert soon(lambda: is_empty(client))
+
+
+def machine(client, **settings):
+    trainer = st.Chunking(backend=st.DaskBackend(client), **settings)
+    return st.SupportVectorMachine(kernel=RBF, trainer=trainer)
+
+
+def is_optimal(svm):
+    return svm.solution.converged and kkt_violation(svm, K, Y, np.ones(len(Y))) < 1.5e-3
+
+
+@pytest.mark.parametrize("formulation", EVERY_FORMULATION)
+def test_every_formulation_reaches_the_optimum(client, formulation, monkeypatch):
+    monkeypatch.setattr(_window, "_LEAST_FRESH", 16)
+    (X, y, W), trainer = sample(formulation, n=100), st.Automatic(tol=1e-6)
+    fitted = EVERY_FORMULATION[formulation](kernel=RBF, trainer=trainer)
+    fitted.set_params(trainer__backend=st.DaskBackend(client)).fit(X, y, W)
+    K = KERNELS["rbf"][1](X, X)
+    assert fitted.solution.objective == pytest.approx(interior_point(fitted, K, y, W)[2], rel=1e-6)
+    assert kkt_violation(fitted, K, y, W) < 1e-5
+
+
+def test_sparse_rows_and_a_users_kernel(client):
+    wide = sparse.hstack([X, sparse.csr_array((len(X), 30))], format="csr")
+    assert is_optimal(machine(client).fit(wide, Y))
+    own = st.FunctionKernel(lambda A, B: np.exp(-0.5 * np.square(A[:, None] - B).sum(axis=2)))
+    assert is_optimal(machine(client).set_params(kernel=own).fit(X, Y))
+
+
+def test_the_number_of_workers_changes_no_result(client, monkeypatch):
+    two = machine(client).fit(X, Y)
+    first = min(client.nthreads())
+    monkeypatch.setattr(client, "nthreads", lambda: {first: 1})
+    assert is_optimal(two)
+    assert np.array_equal(machine(client).fit(X, Y).alpha, two.alpha)
+
+
+def test_prediction_is_shared_out_and_gives_the_local_bits(client):
+    svm, T = machine(client).set_params(C=1e-2).fit(X, Y), np.tile(X, (2, 1))
+    svm.save("svm.npz")
+    before = tasks_run(client)
+    f = svm.decision_function(T)
+    assert all(count > before[worker] for worker, count in tasks_run(client).items())
+    for stored in st.load("svm.npz"), pickle.loads(pickle.dumps(svm)):
+        assert stored.trainer.backend is None
+        assert np.array_equal(stored.decision_function(T), f)
+    assert b"distributed" not in pickle.dumps(svm)
+
+
+def test_a_closed_client_still_predicts_and_refuses_to_fit(cluster, client):
+    with Client(cluster, set_as_default=False) as other:
+        svm = machine(other).set_params(C=1e-2).fit(X, Y)
+        f = svm.decision_function(X)
+    assert np.array_equal(svm.decision_function(X), f)
+    with pytest.raises(RuntimeError, match="client is closed"):
+        svm.fit(X, Y)
+    assert np.array_equal(svm.decision_function(X), f)
+
+
+def test_the_traffic_in_a_round_does_not_grow_with_the_rows(client, monkeypatch):
+    """The scheduler and the client are in this process, so all that they pass on is counted."""
+    monkeypatch.setattr(_window, "_LEAST_FRESH", 1024)
+    monkeypatch.setattr(_window, "_MOST_FRESH", 1024)
+    monkeypatch.setattr(_dask_backend, "_LEAST_NS", 1e8)
+    total, rounds, write = [0], [], TCP.write
+    ask = _dask_backend.DaskHolder.violators
+
+    async def counting_write(self, message, **options):
+        size = await write(self, message, **options)
+        total[0] += size
+        return size
+
+    def noting(self, request):
+        before, answer = total[0], ask(self, request)
+        rounds.append(total[0] - before)
+        return answer
+
+    monkeypatch.setattr(TCP, "write", counting_write)
+    monkeypatch.setattr(_dask_backend.DaskHolder, "violators", noting)
+    sizes = []
+    for n in 8000, 80_000:
+        rounds.clear()
+        machine(client).fit(*st.datasets.moons(n, noise=0.2))
+        assert rounds[0] > 16 * n  # the rows themselves
+        sizes.append(max(rounds[1:]))
+    assert 20_000 < sizes[0] < 8 * 8000 * 4
+    assert sizes[1] < 1.5 * sizes[0]
+
+
+def at_round(number, action):
+    """A callback that acts once."""
+    seen = []
+
+    def callback(state):
+        seen.append(state.iterations)
+        if len(seen) == number:
+            action()
+
+    return callback
+
+
+@pytest.mark.parametrize("loss", ["killed", "restarted", "all killed", "data dropped"])
+def test_a_lost_worker_costs_a_rebuilt_shard(client, loss):
+    before = client.run(os.getpid)
+    first, scheduler = min(before), client.cluster.scheduler
+
+    def harm():
+        if loss == "restarted":
+            client.restart_workers([first])
+        elif loss == "data dropped":
+            client.cancel([Future(key, client) for key in list(scheduler.tasks)])
+        for address in {"killed": [first], "all killed": before}.get(loss, []):
+            os.kill(before[address], signal.SIGKILL)
+
+    assert is_optimal(machine(client, callback=at_round(3, harm)).fit(X, Y))
+    if loss != "data dropped":
+        assert soon(lambda: len(client.nthreads()) == 2 and first not in client.nthreads())
+
+
+def test_a_cluster_may_grow_and_shrink_during_a_fit(client):
+    counts = []
+
+    def callback(state):
+        counts.append(tasks_run(client))
+        if size := {2: 3, 6: 2}.get(len(counts)):
+            client.cluster.scale(size)
+            assert soon(lambda: len(client.nthreads()) == size)
+
+    assert is_optimal(machine(client, callback=callback).fit(X, Y))
+    assert len(counts[5]) == 3
+    assert min(counts[5].values()) > 0
+
+
+def fatal_kernel(marker):
+    """It ends the first worker that calls it."""
+    driver = os.getpid()
+
+    def kernel(A, B):
+        if os.getpid() != driver and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return np.exp(-0.5 * np.square(A[:, None] - B).sum(axis=2))
+
+    return st.FunctionKernel(kernel)
+
+
+def test_a_worker_lost_in_the_middle_of_a_round_or_a_prediction(client, tmp_path):
+    marker = tmp_path / "ended"
+    svm = machine(client).set_params(kernel=fatal_kernel(marker)).fit(X, Y)
+    assert marker.exists()
+    assert is_optimal(svm)
+    svm.set_params(C=1e-2).fit(X, Y)
+    marker.unlink()
+    f = svm.decision_function(X)
+    assert marker.exists()
+    np.testing.assert_allclose(f, K @ (svm.alpha * Y) - svm.b, atol=1e-10)
+    assert soon(lambda: len(client.nthreads()) == 2)
+
+
+def test_a_stale_copy_of_a_shard_is_not_trusted():
+    space = st.SupportVectorMachine().fit(X, Y)._fitted.space
+    shard = _dask_worker.WorkerShard(_dask_worker.WorkerRows(space, X), *[np.arange(len(X))] * 2)
+    shard.assign(4, Y * 1.0, np.zeros(len(X), int))
+    assert np.array_equal(shard.answer(_dask_worker.Question(4, None, None)), Y)
+    with pytest.raises(_dask_worker.Lost):
+        shard.answer(_dask_worker.Question(5, None, None))
+
+
+def test_an_error_on_a_worker_is_raised_and_leaves_nothing(client):
+    driver = os.getpid()
+    kernel = st.FunctionKernel(lambda A, B: A @ B.T if os.getpid() == driver else 1 / 0)
+    with pytest.raises(ZeroDivisionError) as caught:
+        machine(client).set_params(kernel=kernel).fit(X, Y)
+    assert soon(lambda: is_empty(client))
+    assert caught.traceback  # which, as at a prompt, still holds every frame
+
+
+def test_ctrl_c_leaves_nothing_and_stops_the_workers(client, tmp_path):
+    driver, log = os.getpid(), tmp_path / "calls"
+
+    def slow(A, B):
+        if os.getpid() != driver:
+            with log.open("a") as file:
+                file.write(".")
+            time.sleep(0.2)
+        return A @ B.T
+
+    def interrupt():
+        assert soon(log.exists)
+        os.kill(driver, signal.SIGINT)
+
+    rows = np.random.default_rng(0).normal(size=(40_000, 2))
+    trainer = st.Chunking(backend=st.DaskBackend(client))
+    detector = st.OneClassMachine(kernel=st.FunctionKernel(slow), nu=0.1, trainer=trainer)
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        detector.fit(rows)
+    assert soon(lambda: is_empty(client))
+    assert len(log.read_text()) < 40  # of 160, had they gone on
+    assert caught.traceback
+
+
+def test_wrong_arguments_are_named(client):
+    with pytest.raises(TypeError, match=r"distributed\.Client"):
+        st.DaskBackend(client.cluster)
+    with pytest.raises(ValueError, match=r"DaskBackend.*Nystroem"):
+        machine(client).set_params(kernel=st.Nystroem(RBF, rank=8)).fit(X, Y)

@@ -88,7 +88,10 @@ def test_sparse_rows_and_a_users_kernel(client):
 
 
 def test_the_number_of_workers_changes_no_result(client, monkeypatch):
+    monkeypatch.setattr(_window, "_LEAST_FRESH", 512)
     two = machine(client).fit(X, Y)
+    monkeypatch.setattr(_dask_backend, "_quota", lambda wanted, workers: wanted // 2)  # too few
+    assert np.array_equal(machine(client).fit(X, Y).alpha, two.alpha)
     first = min(client.nthreads())
     monkeypatch.setattr(client, "nthreads", lambda: {first: 1})
     assert is_optimal(two)

@@ -21,34 +21,43 @@ import svmtoolbox as st
 
 WORKERS, LOOPBACK = 2, {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 ESTIMATED_ROWS, BYTES_PER_SECOND = 10**7, 10e9 / 8
+EXTENDED = "compute", "driver", "rounds", "handling", "latency", "bytes"
 LEGEND = """
-Times are in seconds. `compute` is the sum of all tasks. `driver` is the processor time of the thread
-that solves the working sets. `latency` is the rest of the fit's time, for each task. `bytes` is the
-traffic over all connections, for each task.
+Times are in seconds. `compute` is the sum of all tasks, and `driver` is the time for the working
+sets. `handling` is the processor time of Dask's client and scheduler, for each task. `latency` is
+the rest of the fit's time, for each round. `bytes` is all the traffic, for each task.
 """
 
 
-def bytes_sent():
-    return psutil.net_io_counters().bytes_sent
+def counters():
+    clocks = time.perf_counter(), time.thread_time(), time.process_time()
+    return np.array([*clocks, psutil.net_io_counters().bytes_sent])
 
 
 def breakdown(client, fit):
     """Where the time of one fit on the cluster goes."""
     with get_task_stream(client) as stream:
-        before = np.array([time.perf_counter(), time.thread_time(), bytes_sent()])
+        before = counters()
         fit()
-        wall, driver, traffic = [time.perf_counter(), time.thread_time(), bytes_sent()] - before
+        wall, driver, process, traffic = counters() - before
     spans = [span for task in stream.data for span in task["startstops"]]
     compute = sum(span["stop"] - span["start"] for span in spans if span["action"] == "compute")
     tasks = len(stream.data)
-    latency = (wall - driver - compute / WORKERS) / tasks
-    figures = {"dask": wall, "compute": compute, "driver": driver, "rounds": tasks / WORKERS}
-    return figures | {"latency": latency, "bytes": traffic / tasks}
+    return {
+        "dask": wall,
+        "compute": compute,
+        "driver": driver,
+        "rounds": tasks / WORKERS,
+        "handling": (process - driver) / tasks,
+        "latency": (wall - driver - compute / WORKERS) / (tasks / WORKERS),
+        "bytes": traffic / tasks,
+    }
 
 
 def measure(client, case, X, y):
     local = machine_of(case, st.Automatic(threads=WORKERS, progress=False))
-    spread = machine_of(case, st.Automatic(backend=st.DaskBackend(client), progress=False))
+    backend = st.DaskBackend(client)
+    spread = machine_of(case, st.Automatic(backend=backend, threads=1, progress=False))
     locals_, runs = [], []
     for _ in range(2):  # in turn, so that a slow spell hits both
         locals_.append(best_time(partial(local.fit, X, y), most=1))
@@ -66,12 +75,11 @@ def estimate(rows):
         logs = np.log([[row["rows"], row[name]] for row in rows]).T
         return np.exp(np.polyval(np.polyfit(*logs, 1), np.log(ESTIMATED_ROWS)))
 
-    at = {name: extended(name) for name in ("compute", "driver", "rounds", "latency", "bytes")}
+    at = {name: extended(name) for name in EXTENDED}
     print(f"At {ESTIMATED_ROWS:,} rows:", ", ".join(f"{key} {at[key]:.3g}" for key in at))
     workers = np.array([8, 32, 128])
-    serial = at["driver"] + workers * at["rounds"] * (
-        at["latency"] + at["bytes"] / BYTES_PER_SECOND
-    )
+    round_trip = at["latency"] + workers * (at["handling"] + at["bytes"] / BYTES_PER_SECOND)
+    serial = at["driver"] + at["rounds"] * round_trip
     times = {f"{cores} each": (at["compute"] / workers / cores + serial) / 60 for cores in (1, 8)}
     print(f"Minutes, by the threads of a worker:\n{st.Table({'workers': workers} | times)}")
 

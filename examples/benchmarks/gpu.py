@@ -61,13 +61,11 @@ def main():
     for name in given.libraries:
         trainers[name] = automatic(backend=st.ArrayBackend(import_module(name), DEVICES[name]))
     print(describe_machine())
-    rows = [
-        row
-        for case in read_cases(None, Path(__file__).with_name("large.json"))
-        if is_available(case["train"], given.data)
-        and case["name"] in (given.only or [case["name"]])
-        for row in run(case, given.data, trainers)
-    ]
+    rows = []
+    for case in read_cases(None, Path(__file__).with_name("large.json")):
+        is_wanted = not given.only or case["name"] in given.only
+        if is_wanted and is_available(case["train"], given.data):
+            rows += run(case, given.data, trainers)
     print(st.Table({name: [row[name] for row in rows] for name in rows[0]}), LEGEND, sep="\n")
 
 

@@ -100,6 +100,7 @@ class DaskHolder(Holder):
     ) -> None:
         self._session, self._space, self._X, self._exact = session, space, X, exact
         self._rows, self._places = np.unique(rows, return_inverse=True)
+        self._owners = np.zeros(len(rows), int)  # the number of each variable's shard
         self._workers: dict[str, int] = {}
         self._variables: dict[str, Array] = {}
         self._shards: dict[str, Any] = {}
@@ -121,13 +122,22 @@ class DaskHolder(Holder):
                 if self._undealt is not None or workers != self._workers:
                     self._deal(self.gradient(), workers)
                 self._workers = {}  # so that after a loss, the next attempt deals anew
-                answers = checked(self._ask(request))
+                numbers, values = self._poll(request, _quota(request.each, workers))
                 self._workers = workers
                 break
+        return numbers, values
+
+    def _poll(self, request: Request, quota: int) -> tuple[Array, Array]:
+        """The choice among all variables, from `quota` at each end of each shard if those do."""
+        answers = checked(self._ask(request._replace(each=quota)))
         numbers, values = map(np.concatenate, zip(*answers))
         order = np.argsort(numbers)
         known = (numbers := numbers[order]), values[order], self._ends[numbers], scatter(numbers)
         places = choose(Arrays(np), *known, request)
+        fresh = np.setdiff1d(numbers[places], request.kept, assume_unique=True)
+        taken = np.bincount(self._owners[fresh] * 2 * len(request.levels) + self._ends[fresh])
+        if quota < request.each and taken.max(initial=0) >= quota:  # that shard may have had more
+            return self._poll(request, request.each)
         return numbers[places], known[1][places]
 
     def gradient(self) -> Array:
@@ -153,10 +163,13 @@ class DaskHolder(Holder):
     def _deal(self, gradient: Array, workers: dict[str, int]) -> None:
         self._session.drop(*self._shards.values())
         self._shards, self._variables = {}, {}
-        for worker, own in _shares(np.arange(len(self._rows)), workers).items():
-            variables = np.flatnonzero((own[0] <= self._places) & (self._places <= own[-1]))
+        shuffled = np.random.default_rng(0).permutation(len(self._rows))  # to spread the violators
+        for number, (worker, own) in enumerate(_shares(shuffled, workers).items()):
+            own = np.sort(own)
+            variables = np.flatnonzero(np.isin(self._places, own))
+            self._owners[variables] = number
             rows = WorkerRows(self._space, self._X[self._rows[own]])
-            shard = WorkerShard(rows, variables, self._places[variables] - own[0])
+            shard = WorkerShard(rows, variables, np.searchsorted(own, self._places[variables]))
             shard.assign(self._step, gradient[variables], self._ends[variables])
             self._shards[worker] = self._session.send(shard, worker)
             self._variables[worker] = variables
@@ -171,6 +184,12 @@ def _shares(items: Array, workers: dict[str, int]) -> dict[str, Array]:
     threads = np.cumsum(list(workers.values()))
     parts = np.split(items, threads[:-1] * len(items) // threads[-1])
     return {worker: part for worker, part in zip(workers, parts) if len(part)}
+
+
+def _quota(wanted: int, workers: dict[str, int]) -> int:
+    """More of the wanted variables than any worker is likely to hold."""
+    expected = wanted * max(workers.values()) / sum(workers.values())
+    return min(int(expected + 5 * expected**0.5) + 5, wanted)
 
 
 def _fill_in(out: Array, parts: dict[str, Array], results: list[Any]) -> Array:

@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, Future, LocalCluster
@@ -26,7 +27,10 @@ RBF, K = KERNELS["rbf"][0], KERNELS["rbf"][1](X, X)
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     folder, environment = str(tmp_path_factory.mktemp("dask")), dict(os.environ)
-    with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **LOOPBACK) as own:
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),  # so each is restarted
+        LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **LOOPBACK) as own,
+    ):
         yield own
     os.environ.clear()
     os.environ.update(environment)

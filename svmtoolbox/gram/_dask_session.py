@@ -58,9 +58,21 @@ class Session:
             with suppress(CancelledError):
                 task = self._kept(self._client.submit(function, item, sent, pure=False, **where))
             tasks.append((task, item))
-        results = [_result(task, (item, sent)) for task, item in tasks]
+        results = self._results([_awaited(task, (item, sent)) for task, item in tasks])
         self.drop(sent, *(task for task, _ in tasks if task))
         return results
+
+    def _results(self, tasks: list[Any]) -> list[Any]:
+        """Those of tasks that have ended, in one call if none was lost."""
+        from distributed import KilledWorker
+
+        lost = Lost("A worker's data is gone")
+        if all(task and task.status != "lost" for task in tasks):
+            try:
+                return list(self._client.gather(tasks))
+            except (CancelledError, KilledWorker, Lost) as error:
+                lost = Lost(str(error))
+        return [lost] if len(tasks) == 1 else [self._results([task])[0] for task in tasks]
 
     def _kept(self, future: Any) -> Any:
         with self._lock:
@@ -111,21 +123,18 @@ def checked(results: list[Any]) -> list[Any]:
 def _is_done(task: Any) -> bool:
     """Wait a moment for a task to end in any way."""
     checkpoint()
-    with suppress(TimeoutError, CancelledError):
-        task.exception(timeout=0.1)
+    if not task.done():
+        with suppress(TimeoutError, CancelledError):
+            task.exception(timeout=0.1)
     return bool(task.done())
 
 
-def _result(task: Any, needed: Sequence[Any]) -> Any:
-    from distributed import KilledWorker
-
+def _awaited(task: Any, needed: Sequence[Any]) -> Any:
+    """The task once it has ended, or None if it never will, since what it needs is gone."""
     while task and not _is_done(task):
         if any(future.status != "finished" for future in needed):
-            task = None
-    try:
-        return task.result() if task and task.status != "lost" else Lost("A worker's data is gone")
-    except (CancelledError, KilledWorker, Lost) as error:
-        return Lost(str(error))
+            return None
+    return task
 
 
 def while_wanted() -> AbstractContextManager[None]:

@@ -10,7 +10,7 @@ from . import _legacy, _rehearsal, datasets  # noqa: F401
 from .common import ConvergenceWarning, NotFittedError, Table
 from .formulations import Decision, Formulation
 from .gram import ArrayBackend, Backend, DaskBackend, Features, Gram
-from .io import load, read_libsvm, read_libsvm_model, write_libsvm, write_libsvm_model
+from .io import load, read_libsvm, read_libsvm_model, to_onnx, write_libsvm, write_libsvm_model
 from .kernels import (
     RBF,
     FunctionKernel,
@@ -36,6 +36,7 @@ from .machines import (
 )
 from .plotting import animate, explore, plot_estimates, plot_kkt, plot_machine
 from .selection import (
+    AdaptiveSearch,
     CrossValidation,
     ErrorEstimate,
     GradientSearch,
@@ -74,6 +75,7 @@ __all__ = [
     "RBF",
     "SMO",
     "ActiveSet",
+    "AdaptiveSearch",
     "ArrayBackend",
     "Automatic",
     "Backend",
@@ -137,6 +139,7 @@ __all__ = [
     "read_libsvm",
     "read_libsvm_model",
     "study_trainers",
+    "to_onnx",
     "write_libsvm",
     "write_libsvm_model",
 ]

@@ -58,6 +58,10 @@ def _solution(state: State) -> State:
     return vars(trainers.Solution(**public, history=trainers.history_table(state["_history"])))
 
 
+def _data(state: State) -> State:
+    return vars(fitting.Data(**{name: v for name, v in state.items() if name != "_memo"}))
+
+
 def _model(state: State) -> State:
     model = fitting.Model(**state)
     return vars(model.uncentred() if isinstance(model.settings, machines.Detector) else model)
@@ -128,7 +132,7 @@ UPGRADES.update(
         gram.Gram: _gram,
         trainers.Solution: _solution,
         trainers.TrainingState: _training_state,
-        fitting.Data: lambda state: _renamed(state, "_memo", "memo") | {"memo": {}},
+        fitting.Data: _data,
         fitting.BinaryModel: lambda state: vars(state.pop("task")) | state,
         fitting.Model: _model,
         selection.Search: lambda state: _renamed(state, "_findings", "_results"),

@@ -37,9 +37,11 @@ def test_leave_one_out_equals_refitting(name):
     machine = EVERY_FORMULATION[name](kernel=KERNELS["polynomial"][0], trainer=EXACT).fit(X, y, W)
     refits = [copy.copy(machine).fit(X, y, W * (np.arange(24) != p)) for p in range(24)]
     predicted = np.array([refit.predict(X)[p] for p, refit in enumerate(refits)])
-    losses = (
-        (y - predicted) ** 2 if "regression" in name else predicted != (1 if name == "ball" else y)
-    )
+    losses = predicted != (1 if name == "ball" else y)
+    if "quantile" in name:
+        losses = (y - predicted) * (machine.quantile - (y < predicted))
+    elif "regression" in name:
+        losses = (y - predicted) ** 2
     np.testing.assert_allclose(st.LeaveOneOut().per_row(machine), losses, atol=1e-5)
 
 

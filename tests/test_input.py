@@ -72,7 +72,7 @@ def _spoilt(array, value):
         ((_spoilt(X, np.nan), Y), "NaN.*row 7, column 1"),
         ((sparse.csr_array(_spoilt(X, np.inf)), Y), "inf.*row 7, column 1"),
         ((pd.DataFrame(_spoilt(X, np.nan), columns=list("abc")), Y), "row 7, column 'b'"),
-        ((pd.DataFrame(X).assign(island="Dream"), Y), "island"),
+        ((pd.DataFrame(X).assign(born=pd.Timestamp("2020-01-01")), Y), "born"),
         ((X, _spoilt(Y, np.nan)), "y.*row 7"),
         ((X, Y, _spoilt(W, -1)), "sample_weight.*row 7"),
         ((X, Y, 0 * W), "Every sample_weight is zero"),

@@ -48,7 +48,13 @@ def test_each_point_equals_a_cold_fit(criterion):
     np.testing.assert_allclose(search.errors, np.reshape(cold, (2, 3, 2)))
     assert search.best_error == pytest.approx(min(cold))
     assert criterion.estimate(search.best_machine) == pytest.approx(search.best_error)
-    assert search.to_frame().columns.tolist() == [*grid, "error", "status", "seconds"]
+    assert search.to_frame().columns.tolist() == [
+        *grid,
+        "error",
+        "status",
+        "seconds",
+        "standard_error",
+    ]
     assert not hasattr(EXACT, "alpha")
 
 

@@ -74,12 +74,14 @@ def test_probabilities_at_any_size_of_weight(factor):
 #: What a pickle of version 1 holds. A change here needs a new `pickles.VERSION`, and an upgrade.
 FIELDS = {
     "LandmarkSpace": "kernel transform centred landmarks error",
-    "Data": "X y weights names table memo",
+    "Data": "X y weights names table schema encoding raw memo",
+    "Schema": "categories units",
+    "Encoding": "codes fills target",
     "FeatureSpace": "kernel transform centred",
     "MatrixSpace": "kernel transform centred",
     "RowTransform": "columns centre mean deviation is_sparse nonzeros far",
     "Model": "settings data space parts seconds classes class_weights "
-    "sigmoids source file_order given",
+    "sigmoids source file_order given strip_error",
     "TrainingSet": "rows targets weights",
     "BinaryModel": "rows targets weights coefficients bounds outputs errors offset b solution tube",
     "Solution": "status objective duality_gap kkt_violation iterations kernel_evaluations "

@@ -1,6 +1,6 @@
 """What every layer uses: checks of input, parameters, tables, warnings, progress and threads."""
 
-from ._arrays import EPSILON, Array, Rows, is_same_rows, scatter, stack
+from ._arrays import EPSILON, Array, Rows, deviation, is_same_rows, scatter, stack
 from ._display import Summarised, Table, listed
 from ._exceptions import ConvergenceWarning, NotFittedError, not_fitted, optional, warn
 from ._parameters import (
@@ -14,11 +14,12 @@ from ._parameters import (
 from ._progress import Progress
 from ._threads import alone, at_most, available, checking, checkpoint, parallel_map, shielded
 from ._validation import (
+    as_matrix,
+    check_groups,
     check_labels,
     check_numbers,
     check_rows,
     check_weights,
-    feature_names,
     holds_vectors,
 )
 
@@ -33,11 +34,13 @@ __all__ = [
     "Summarised",
     "Table",
     "alone",
+    "as_matrix",
     "at_most",
     "available",
     "changed_parameters",
     "check_choice",
     "check_count",
+    "check_groups",
     "check_labels",
     "check_number",
     "check_numbers",
@@ -45,7 +48,7 @@ __all__ = [
     "check_weights",
     "checking",
     "checkpoint",
-    "feature_names",
+    "deviation",
     "holds_vectors",
     "is_same_rows",
     "listed",

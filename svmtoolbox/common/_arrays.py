@@ -22,6 +22,14 @@ def scatter(numbers: Array) -> Array:
     return np.asarray((numbers.astype(np.uint32) * np.uint32(2654435769)) * 2.0**-32)
 
 
+def deviation(values: Array, weights: Array) -> float:
+    """The weighted standard deviation. It is exactly zero for equal values, and never overflows."""
+    shifted, shares = values - values[0], weights / weights.max()
+    size = float(np.abs(shifted).max()) or 1.0
+    centred = shifted / size - np.average(shifted / size, weights=shares)
+    return size * float(np.sqrt(np.average(centred**2, weights=shares)))
+
+
 def stack(upper: Rows, lower: Rows) -> Rows:
     """One set of rows below another, dense or sparse as the first is."""
     if sparse.issparse(upper):

@@ -10,16 +10,8 @@ from ._arrays import Array, Rows
 from ._exceptions import warn_of_reshaping
 
 
-def feature_names(X: Any) -> Array | None:
-    """A DataFrame's column names, if they are all text."""
-    columns = list(getattr(X, "columns", ()))
-    if columns and all(isinstance(name, str) for name in columns):
-        return np.array(columns, dtype=object)
-    return None
-
-
-def _column_name(X: Any, column: int) -> str:
-    return repr(list(X.columns)[column]) if hasattr(X, "columns") else str(column)
+def _column_name(names: Any, column: int) -> str:
+    return str(column) if names is None else repr(np.asarray(names, object)[column])
 
 
 def _as_array(values: Any) -> Array:
@@ -34,7 +26,7 @@ def _as_array(values: Any) -> Array:
     return array
 
 
-def _to_floats(array: Array, name: str, given: Any, copy: bool) -> Array:
+def _to_floats(array: Array, name: str, names: Any, copy: bool) -> Array:
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
     if array.dtype.kind in "mM":
@@ -42,10 +34,12 @@ def _to_floats(array: Array, name: str, given: Any, copy: bool) -> Array:
     if array.dtype.kind not in "biuf":
         for index, value in np.ndenumerate(array):
             if isinstance(value, str | bytes) or hasattr(value, "isoformat"):
-                where = f"column {_column_name(given, index[1])}" if array.ndim == 2 else "it"
+                where = f"column {_column_name(names, index[1])}" if array.ndim == 2 else "it"
                 raise ValueError(
                     f"{name} must be numeric, but {where} holds text or dates ({value!r} in row "
                     f"{index[0]}). Encode such values as numbers, or drop them."
+                    + " For categories, name the column in categorical at fit."
+                    * (name == "X")
                 )
     try:
         return np.array(array, dtype=np.float64, order="C", copy=copy or None)
@@ -55,7 +49,14 @@ def _to_floats(array: Array, name: str, given: Any, copy: bool) -> Array:
 
 def _refuse_non_finite(value: float, name: str, where: str) -> None:
     what = "NaN (a missing value)" if np.isnan(value) else "infinity"
-    raise ValueError(f"{name} holds {what} in {where}. Drop such rows, or fill the values in.")
+    option = ' missing="mean" does that.' * bool(name == "X" and np.isnan(value))
+    raise ValueError(
+        f"{name} holds {what} in {where}. Drop such rows, or fill the values in.{option}"
+    )
+
+
+def _is_refused(values: Array, missing: str) -> Array:
+    return ~np.isfinite(values) if missing == "refuse" else np.isinf(values)
 
 
 def _check_shape(shape: tuple[int, ...], name: str) -> None:
@@ -71,7 +72,7 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
             )
 
 
-def _check_sparse(X: Any, name: str) -> Any:
+def _check_sparse(X: Any, name: str, missing: str, names: Any) -> Any:
     _check_shape(X.shape, name)
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
@@ -82,17 +83,35 @@ def _check_sparse(X: Any, name: str) -> Any:
     rows = sparse.csr_array(parts, shape=X.shape)
     rows.sum_duplicates()
     rows.eliminate_zeros()
-    if not np.isfinite(rows.data).all():
-        k = int(np.argmin(np.isfinite(rows.data)))
-        row = np.searchsorted(rows.indptr, k, side="right") - 1
-        _refuse_non_finite(rows.data[k], name, f"row {row}, column {rows.indices[k]}")
+    for k in np.flatnonzero(_is_refused(rows.data, missing))[:1]:
+        row, column = np.searchsorted(rows.indptr, k, side="right") - 1, rows.indices[k]
+        _refuse_non_finite(rows.data[k], name, f"row {row}, column {_column_name(names, column)}")
     return rows
 
 
-def check_rows(X: Any, name: str = "X", *, objects: bool = False, copy: bool = False) -> Rows:
-    """X as finite float64 rows, dense or CSR. With `objects`, anything else passes as objects."""
+def as_matrix(X: Any) -> Any:
+    """X as rows by columns, of any type."""
+    matrix = sparse.csr_array(X) if sparse.issparse(X) else _as_array(X)
+    _check_shape(matrix.shape, "X")
+    return matrix
+
+
+def check_rows(
+    X: Any,
+    name: str = "X",
+    *,
+    objects: bool = False,
+    copy: bool = False,
+    missing: str = "refuse",
+    names: Any = None,
+) -> Rows:
+    """X as finite float64 rows, dense or CSR.
+
+    With `objects`, anything else passes as objects. NaN passes unless `missing` is "refuse".
+    Messages call the columns by their `names`.
+    """
     if sparse.issparse(X):
-        return _check_sparse(X, name)
+        return _check_sparse(X, name, missing, names)
     if X is None or isinstance(X, str | bytes | dict | set):
         raise TypeError(f"{name} must be an array of rows, not {type(X).__name__}.")
     try:
@@ -110,10 +129,11 @@ def check_rows(X: Any, name: str = "X", *, objects: bool = False, copy: bool = F
                 return np.fromiter(X, dtype=object, count=len(X))
             return array.astype(object) if array.dtype.kind in "US" else array.copy()
     _check_shape(array.shape, name)
-    rows = _to_floats(array, name, X, copy)
+    rows = _to_floats(array, name, names, copy)
     if not (np.isfinite(rows.min()) and np.isfinite(rows.max())):
-        row, column = np.argwhere(~np.isfinite(rows))[0]
-        _refuse_non_finite(rows[row, column], name, f"row {row}, column {_column_name(X, column)}")
+        for row, column in np.argwhere(_is_refused(rows, missing))[:1]:
+            where = f"row {row}, column {_column_name(names, column)}"
+            _refuse_non_finite(rows[row, column], name, where)
     return rows
 
 
@@ -142,7 +162,7 @@ def _one_per_row(values: Any, name: str, n: int) -> Array:
 
 def check_numbers(values: Any, name: str, n: int) -> Array:
     """One finite number per row, copied."""
-    array = _to_floats(_one_per_row(values, name, n), name, values, copy=True)
+    array = _to_floats(_one_per_row(values, name, n), name, None, copy=True)
     if not np.isfinite(array).all():
         row = int(np.argmin(np.isfinite(array)))
         _refuse_non_finite(array[row], name, f"row {row}")
@@ -162,6 +182,15 @@ def check_weights(sample_weight: Any, n: int) -> Array:
             f"sample_weight is negative in row {row} ({weights[row]:g}). Use 0 to leave a row out."
         )
     return weights
+
+
+def check_groups(groups: Any, n: int) -> Array:
+    """One name or number per row, none of them missing."""
+    groups = _one_per_row(groups, "groups", n)
+    for row, group in enumerate(groups.tolist()):
+        if group is None or group != group:
+            raise ValueError(f"groups has no value in row {row}. Give each row its group.")
+    return groups
 
 
 def check_labels(y: Any, n: int) -> Array:

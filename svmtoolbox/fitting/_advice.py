@@ -1,8 +1,10 @@
 """What to tell a user whose fit is not to be trusted."""
 
+import math
+
 import numpy as np
 
-from ..common import ConvergenceWarning, warn
+from ..common import ConvergenceWarning, deviation, warn
 from ..gram import KernelMatrix
 from ..trainers import REMEDIES, Solution
 from ._model import Model
@@ -22,6 +24,8 @@ def warn_of_trouble(model: Model) -> None:
             f"{solution.kkt_violation:.3g}, against tol={tol:g}{tightened}. {advice}",
             ConvergenceWarning,
         )
+    if model.recipe.task.has_tube and not model.recipe.scale_target:
+        _warn_of_the_targets_scale(model)
     if model.space.traits.is_definite:
         return
     if model.space.is_indefinite_on(model.data.X, model.support[:: len(model.support) // 64 + 1]):
@@ -30,6 +34,24 @@ def warn_of_trouble(model: Model) -> None:
             "local and f poor. Use another kernel, or other parameters.",
             ConvergenceWarning,
         )
+
+
+def _warn_of_the_targets_scale(model: Model) -> None:
+    """C and epsilon are in the units of y, and their usual values suit a deviation near 1."""
+    part, C = model.parts[0], getattr(model.settings, "C", math.inf)
+    spread = deviation(part.targets, part.weights)
+    if 0 < spread < min(part.tube, 0.1):
+        cause = f"The tube's half-width, {part.tube:.3g}, is more than"
+    elif spread > max(10, 20 * C * part.weights.mean()):
+        if deviation(part.outputs, part.weights) > 0.3 * spread:
+            return
+        cause = f"C={C:g} is far below"
+    else:
+        return
+    warn(
+        f"{cause} the deviation of y, {spread:.3g}, so f is almost constant. Pass "
+        "scale_target=True, or choose C and epsilon in the units of y."
+    )
 
 
 def _matrix(model: Model) -> KernelMatrix:

@@ -27,14 +27,15 @@ class Classification(Task):
 
     class_weight: Mapping[Any, float] | str | None = None
     multiclass: str = "one-vs-one"
-    probability: bool = False
+    probability: bool | str = False
 
-    estimator_type, losses = "classifier", ("error", "balanced_error")
+    estimator_type = "classifier"
+    losses = "error", "balanced_error", "auc", "average_precision", "f1", "log_loss", "hinge"
     has_classes, has_tube = True, False
 
     def __post_init__(self) -> None:
         check_choice("multiclass", self.multiclass, multiclass.SCHEMES)
-        check_choice("probability", self.probability, (True, False))
+        check_choice("probability", self.probability, (True, False, "natural"))
         given = self.class_weight
         if isinstance(given, str):
             check_choice("class_weight, if not a dict,", given, ["balanced"])
@@ -67,6 +68,12 @@ class Classification(Task):
             for number, own in zip(pairs_of_each_class(len(present))[k].tolist(), renewed):
                 sets[number] = own
         return sets, classes, factors[present]
+
+    def implied_sets(self, model: Model) -> list[TrainingSet]:
+        data, classes = model.data, model.classes
+        codes = np.searchsorted(classes, data.y) % len(classes)
+        weights = np.where(classes[codes] == data.y, data.weights * model.class_weights[codes], 0.0)
+        return self.split(codes, np.arange(len(classes)), weights)
 
     def split(self, codes: Array, classes: Array, weights: Array) -> list[TrainingSet]:
         """A training set for each pair of some numbered classes, or for each against the rest."""
@@ -116,13 +123,19 @@ class Classification(Task):
             sigmoids = dict(zip(map(id, previous.parts), previous.sigmoids))
         new = [part for part in model.parts if id(part) not in sigmoids]
         for part, f in zip(new, held_out_values(model.recipe, matrix, new)):
-            sigmoids[id(part)] = fit_sigmoid(f, part.targets > 0, part.weights)
+            weights = (
+                model.data.weights[part.rows] if self.probability == "natural" else part.weights
+            )
+            sigmoids[id(part)] = fit_sigmoid(f, part.targets > 0, weights)
         return replace(model, sigmoids=np.array([sigmoids[id(part)] for part in model.parts]))
 
     def constant_prediction(self, data: Data) -> Array | None:
+        labels = self.labels(data)
+        return labels if len(labels) == 1 else None
+
+    def labels(self, data: Data) -> Array:
         labels, codes = data.labels()
-        present = np.flatnonzero(np.bincount(codes, data.weights))
-        return labels[present] if len(present) == 1 else None
+        return labels[np.flatnonzero(np.bincount(codes, data.weights))]
 
     def alpha(self, targets: Array, coefficients: Array) -> Array:
         return np.asarray(targets * coefficients + 0.0)
@@ -167,6 +180,15 @@ class Classification(Task):
         if is_dag and len(model.expansion.terms) > 1 and not model.recipe.adjusts_f:
             return model.expansion.over(X, partial(multiclass.descend_lazily, model.expansion))
         return model.values(X, partial(self.scores, model))
+
+    def decisions(self, model: Model, f: Array) -> Array:
+        return f[:, 0] if len(model.classes) == 2 else self.scores(model, f)
+
+    def decision_function(self, model: Model, X: Rows) -> Array:
+        return model.values(X)[:, 0] if len(model.classes) == 2 else self.scores_of_rows(model, X)
+
+    def predict_proba(self, model: Model, X: Rows) -> Array:
+        return model.values(X, partial(self.probabilities, model))
 
     def predictions(self, model: Model, f: Array) -> Array:
         return model.classes[self.scores(model, f).argmax(axis=1)]

@@ -9,18 +9,27 @@ from scipy import sparse
 from ..common import Array, Rows
 from ..gram import find_duplicates
 from ..pickles import Storable
+from ..tables import Encoding, Schema, table_like, take_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Data(Storable):
-    """Checked rows, targets (zeros for one class), sample weights and column names.
+    """Checked rows, targets, sample weights and column names.
 
     A fold is the same data with weight zero on the rows held out, so row numbers never change.
+    One class has the target zero, or +1 and -1 if a search was given labels.
+
+    As it is *read*, X has the caller's columns, with a code for each category and NaN for each gap.
+    Training takes it `encoded`, as plain features. For plain numbers, the two are the same.
 
     Attributes
     ----------
     table
-        The caller's DataFrame, if a subclass's own `fit` or `predict` may need it in that form.
+        The caller's table, if a subclass's own `fit` or `predict` may need it in that form.
+    schema
+        What the codes stand for.
+    encoding, raw
+        In encoded data: how it was made, and from what.
     memo
         What has been worked out from X and y alone, which folds share.
     """
@@ -30,6 +39,9 @@ class Data(Storable):
     weights: Array
     names: Array | None = None
     table: Any = None
+    schema: Schema = field(default_factory=Schema)
+    encoding: Encoding = field(default_factory=Encoding)
+    raw: "Data | None" = None
     memo: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -39,25 +51,61 @@ class Data(Storable):
         """Dask sends an argument to each worker just once if it is large, and asks this."""
         return int((self.X.data if sparse.issparse(self.X) else self.X).nbytes + 2 * self.y.nbytes)
 
-    def reweighted(self, weights: Array) -> Self:
-        return replace(self, weights=weights)
+    def encoded(self, encoding: Encoding) -> "Data":
+        if encoding.is_identity:
+            return self
+        X, y = encoding.rows(self.X), encoding.targets(self.y)
+        memo = self.memo if X is self.X and y is self.y else {}
+        return Data(X, y, self.weights, encoding=encoding, raw=self, memo=memo)
 
-    def subset(self, rows: Array) -> Self:
-        table = None if self.table is None else self.table.iloc[rows]
-        return type(self)(self.X[rows], self.y[rows], self.weights[rows], self.names, table)
+    @property
+    def as_read(self) -> "Data":
+        return self if self.raw is None else self.raw
+
+    def of_features(self, X: Rows, y: Array, encoding: Encoding) -> "Data":
+        """Other rows, already encoded and of weight 1. As read, they are the nearest possible."""
+        read, weights = self.as_read, np.ones(len(y))
+        nearest = encoding.nearest_rows(X), encoding.in_callers_units(y), weights
+        raw = Data(*nearest, read.names, schema=read.schema)
+        return raw if encoding.is_identity else Data(X, y, weights, encoding=encoding, raw=raw)
+
+    def reweighted(self, weights: Array) -> Self:
+        raw = None if self.raw is None else self.raw.reweighted(weights)
+        return replace(self, weights=weights, raw=raw)
+
+    def renamed(self, names: Array | None) -> Self:
+        if self.raw is None:
+            return replace(self, names=names)
+        return replace(self, raw=self.raw.renamed(names))
+
+    def with_labels(self, y: Array) -> Self:
+        return replace(
+            self, y=y, raw=None if self.raw is None else self.raw.with_labels(y), memo={}
+        )
+
+    def subset(self, rows: Array) -> "Data":
+        if self.raw is not None:
+            return self.raw.subset(rows).encoded(self.encoding)
+        table = None if self.table is None else take_rows(self.table, rows)
+        return Data(self.X[rows], self.y[rows], self.weights[rows], self.names, table, self.schema)
 
     def as_given(self, rows: Array) -> Any:
         """Some rows of X, in the form that the caller used."""
-        return self.X[rows] if self.table is None else self.table.iloc[rows]
+        read = self.as_read
+        return (
+            read.schema.shown(read.X[rows]) if read.table is None else take_rows(read.table, rows)
+        )
 
     def like_given(self, X: Rows) -> Any:
-        """Other rows of numbers, in the form that the caller used."""
-        return X if self.table is None else type(self.table)(X, columns=self.table.columns)
+        """Other rows as they are read, in the form that the caller used."""
+        shown = self.schema.shown(X)
+        return shown if self.table is None else table_like(self.table, shown)
 
-    def followed_by(self, new: "Data", X: Rows) -> Self:
-        """These rows and then `new`, whose features together are X."""
+    def followed_by(self, new: "Data", X: Rows) -> "Data":
+        """These rows and then `new`, both as read, whose features together are X."""
         y, weights = np.concatenate([self.y, new.y]), np.concatenate([self.weights, new.weights])
-        data = type(self)(X, y, weights, self.names if X.shape[1:] == self.X.shape[1:] else None)
+        names = self.names if X.shape[1:] == self.X.shape[1:] else None
+        data = Data(X, y, weights, names, schema=new.schema)
         if "labels" in self.memo and y.dtype == self.y.dtype:
             distinct, codes = self.labels()
             places = np.searchsorted(distinct, y[len(self) :]) % len(distinct)

@@ -4,21 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..common import Array
+from ..common import Array, stack
 from ._data import Data
 from ._model import Model
 from ._refitter import Refitter
 
 
 def with_rows_added(model: Model, new: Data) -> Model:
-    """The optimum on the model's rows followed by `new`."""
+    """The optimum on the model's rows followed by `new`, which is as it was read."""
     old = model.data
     if (old.y.dtype.kind in "biuf") != (new.y.dtype.kind in "biuf"):
         raise ValueError("The new labels and the old must both be text, or both be numbers.")
-    X, space = model.space.extended(old.X, new.X)
+    X, space = model.space.extended(old.X, old.encoding.rows(new.X))
+    X = X if old.encoding.keeps_rows else stack(old.as_read.X, new.X)
+    data = old.as_read.followed_by(new, X).encoded(old.encoding)
     start = model if space is model.space else replace(model, space=space)
     added = np.arange(len(old), X.shape[0])
-    return Refitter(old.followed_by(new, X), start, frozen=True).train(model.settings, added)
+    return Refitter(data, start, frozen=True).train(model.settings, added)
 
 
 def with_rows_removed(model: Model, gone: Array) -> Model:
@@ -28,9 +30,9 @@ def with_rows_removed(model: Model, gone: Array) -> Model:
         raise ValueError("That would remove every row that has weight.")
     model = Refitter(data, model, frozen=True).train(model.settings, np.flatnonzero(gone))
     kept, numbers = np.flatnonzero(~gone), np.cumsum(~gone) - 1
-    X, space = model.space.reduced(data.X, kept)
-    names = data.names if X.shape[1:] == data.X.shape[1:] else None
+    read, (X, space) = data.as_read, model.space.reduced(data.X, kept)
+    X = X if data.encoding.keeps_rows else read.X[kept]
+    names = read.names if X.shape[1:] == read.X.shape[1:] else None
+    rest = Data(X, read.y[kept], read.weights[kept], names, schema=read.schema)
     parts = [replace(part, rows=numbers[part.rows]) for part in model.parts]
-    return replace(
-        model, data=Data(X, data.y[kept], data.weights[kept], names), space=space, parts=parts
-    )
+    return replace(model, data=rest.encoded(data.encoding), space=space, parts=parts)

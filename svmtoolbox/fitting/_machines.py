@@ -15,22 +15,17 @@ from weakref import WeakSet
 import numpy as np
 
 from ..common import (
-    Rows,
-    check_rows,
-    check_weights,
-    feature_names,
     is_same_rows,
     listed,
     snapshot,
     stack,
 )
-from ..kernels import check_training_rows
 from ..trainers import Trainer
+from ._arguments import any_data, training_data, with_table
 from ._data import Data
 from ._model import Model
 from ._recipe import Recipe
 from ._results import Fittable
-from ._tasks import Task
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 SomeMachine = TypeVar("SomeMachine", bound=Fittable)
@@ -129,52 +124,29 @@ def runs_users_code(machine: Any) -> bool:
 
 def check_data(machine: Any, X: Any, y: Any, sample_weight: Any) -> Data:
     """What the toolbox's own `fit` makes of its arguments."""
-    recipe = recipe_of(machine)
-    rows = check_training_rows(recipe.kernel, X)
-    return _training_data(machine, recipe.task, rows, X, y, sample_weight)
+    data = training_data(type(machine).__name__, recipe_of(machine), X, y, sample_weight)
+    return with_table(data, X) if has_own(machine, "fit", "predict", "decision_function") else data
 
 
 def check_given(machine: Any, X: Any, y: Any, sample_weight: Any) -> Data:
     """What `machine.fit` would take. A subclass's own may take rows that the toolbox would not."""
     if not has_own(machine, "fit"):
         return check_data(machine, X, y, sample_weight)
-    try:
-        rows = check_rows(X, objects=True, copy=True)
-    except ValueError:  # such as gaps, which it may fill
-        rows = X.tocsr(copy=True) if hasattr(X, "tocsr") else np.array(X, ndmin=1)
-    return _training_data(machine, recipe_of(machine).task, rows, X, y, sample_weight)
-
-
-def data_of(machine: Any, task: Task, rows: Rows, y: Any, sample_weight: Any) -> Data:
-    """Checked rows, with their targets and weights."""
-    if y is None and task.needs_y:
-        name = type(machine).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    n = rows.shape[0]
-    return Data(rows, task.check_targets(y, n), check_weights(sample_weight, n))
-
-
-def _training_data(
-    machine: Any, task: Task, rows: Rows, X: Any, y: Any, sample_weight: Any
-) -> Data:
-    data = data_of(machine, task, rows, y, sample_weight)
-    if not data.weights.any():
-        raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
-    keeps_table = hasattr(X, "iloc") and has_own(machine, "fit", "predict", "decision_function")
-    return Data(rows, data.y, data.weights, feature_names(X), X.copy() if keeps_table else None)
+    task = recipe_of(machine).task
+    return with_table(any_data(type(machine).__name__, task, X, y, sample_weight), X)
 
 
 def given_data(machine: Any) -> Data:
     """A fitted machine's training data, as its own `fit` and `predict` take it."""
     model = model_of(machine)
-    return model.data if model.given is None else model.given
+    return model.data.as_read if model.given is None else model.given
 
 
 def is_transformed(machine: Any) -> bool:
     """Whether a subclass's `fit` has trained on other data than it was given, and the subclass has
     no `add` or `remove` of its own to do likewise."""
     model = model_of(machine)
-    given, data = model.given, model.data
+    given, data = model.given, model.data.as_read
     if given is None or has_own(machine, "add", "remove"):
         return False
     is_same = np.array_equal(given.y, data.y) and np.array_equal(given.weights, data.weights)

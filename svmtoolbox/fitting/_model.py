@@ -13,7 +13,7 @@ from ..gram import Backend
 from ..kernels import FeatureSpace
 from ..pickles import Storable
 from ..trainers import Solution, combined
-from ._binary_model import BinaryModel
+from ._binary_model import BinaryModel, TrainingSet
 from ._data import Data
 from ._expansion import Expansion
 from ._recipe import Recipe
@@ -42,12 +42,15 @@ class Model(Storable):
     sigmoids
         With probabilities, each part's slope and intercept.
     source
-        "fit"; or "strip" or "libsvm", if `data` holds the support vectors alone; or "reduced",
-        if it holds other vectors, whose coefficients are no multipliers.
+        "fit"; or "strip" or "libsvm", if `data` holds the support vectors alone; or "linear", if it
+        holds each part's w; or "reduced", if it holds other vectors, whose coefficients are no
+        multipliers.
     file_order
         The order of the classes in a LIBSVM file, which its probabilities depend on.
     given
         What the caller passed to a subclass's own `fit`, which may have passed on something else.
+    strip_error
+        How far reducing the vectors has moved f, as a root mean square.
     """
 
     settings: "Fittable"
@@ -61,6 +64,7 @@ class Model(Storable):
     source: str = "fit"
     file_order: Array | None = None
     given: Data | None = None
+    strip_error: float = 0.0
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -142,7 +146,7 @@ class Model(Storable):
         return Expansion(self.space.exact, self.data.X, self.support, self.parts, groups, trainer)
 
     def values(self, X: Rows, then: Callable[[Array], Array] = np.asarray) -> Array:
-        """f on checked rows, with a column for each part. `then` is applied a batch at a time."""
+        """f on encoded rows, with a column for each part. `then` is applied a batch at a time."""
         expansion, recipe = self.expansion, self.recipe
 
         def of_batch(A: Any, count: int) -> Array:
@@ -170,8 +174,10 @@ class Model(Storable):
 
     def stripped(self) -> Self:
         """The same decision functions, on the support vectors alone, with duplicates merged."""
+        if self.source in ("linear", "reduced"):
+            return self
         if self.space.traits.has_landmarks:
-            return self._on_landmarks() if self.has_all_rows else self
+            return self._on_landmarks()
         support = self.support if len(self.support) else self.parts[0].rows[:1]
         data = self.data.subset(support)
         leaders, owner = np.unique(data.duplicates(), return_inverse=True)
@@ -193,16 +199,16 @@ class Model(Storable):
             used = np.flatnonzero(part.coefficients) if part.coefficients.any() else [0]
             rows, coefficients = self.data.X[part.rows[used]], part.coefficients[None, used]
             X, (u,) = self.space.on_landmarks(rows, coefficients)
-            parts.append(_on_other_vectors(part, u))
-        data = Data(X, np.zeros(len(u)), np.ones(len(u)), self.data.names)
+            parts.append(on_other_vectors(part, u))
+        data = self.data.of_features(X, np.zeros(len(u)), self.data.encoding)
         return replace(self, data=data, parts=parts, source="reduced", given=None).relabelled()
 
     def relabelled(self) -> Self:
-        """Landmarks have no targets of their own, so they are given their predictions."""
+        """Reduced vectors have no targets of their own, so they are given their predictions."""
         if self.source != "reduced" or not self.recipe.task.needs_y:
             return self
-        y = self.recipe.task.predictions(self, self.values(self.data.X))
-        return replace(self, data=replace(self.data, y=y, memo={}))
+        y = self.data.encoding.targets(self.recipe.task.predict(self, self.data.X))
+        return replace(self, data=self.data.of_features(self.data.X, y, self.data.encoding))
 
     def uncentred(self) -> Self:
         """The same functions in a space that is not centred.
@@ -229,12 +235,15 @@ def _renumbered(part: BinaryModel, numbers: Array) -> BinaryModel:
     return replace(part, rows=rows, solution=_figures_of(part), **summed, **shared)
 
 
-def _on_other_vectors(part: BinaryModel, coefficients: Array) -> BinaryModel:
+def on_other_vectors(
+    part: BinaryModel, coefficients: Array, vectors: TrainingSet | None = None
+) -> BinaryModel:
+    """The part as a sum over rows that were not trained on: by default, over all that there are."""
     n = len(coefficients)
-    vectors: dict[str, Any] = {"rows": np.arange(n), "targets": np.zeros(n), "weights": np.ones(n)}
+    vectors = vectors or TrainingSet(np.arange(n), np.zeros(n), np.ones(n))
     unknown: dict[str, Any] = dict.fromkeys(("bounds", "outputs", "errors"), np.full(n, np.nan))
     return replace(
-        part, coefficients=coefficients, solution=_figures_of(part), **vectors, **unknown
+        part, coefficients=coefficients, solution=_figures_of(part), **vars(vectors), **unknown
     )
 
 

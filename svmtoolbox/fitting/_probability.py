@@ -11,7 +11,7 @@ from ._recipe import Recipe
 from ._solving import solve_all
 
 _FOLDS = 5
-_LEAST = 1e-7  # pairwise probabilities stay this far from 0 and 1 when they are coupled
+LEAST_PAIRWISE = 1e-7  # such probabilities stay this far from 0 and 1 when they are coupled
 
 
 def logistic(z: Array) -> Array:
@@ -98,7 +98,7 @@ def couple(pairwise: Array, count: int, file_order: Array | None = None) -> Arra
     """
     a, b = np.triu_indices(count, 1)
     R = np.zeros((len(pairwise), count, count))
-    R[:, b, a] = np.clip(pairwise, _LEAST, 1 - _LEAST)
+    R[:, b, a] = np.clip(pairwise, LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
     R[:, a, b] = 1 - R[:, b, a]
     Q = -R * R.transpose(0, 2, 1)
     Q[:, range(count), range(count)] = np.square(R).sum(axis=1)

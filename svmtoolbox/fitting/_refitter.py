@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..common import Array, changed_parameters, is_same_rows
 from ..gram import KernelMatrix
 from ..jit import clock
 from ..kernels import traits
+from ..tables import without_notices
 from ._advice import warn_of_trouble
 from ._binary_model import BinaryModel
 from ._data import Data
@@ -27,12 +29,12 @@ class Refitter:
     Parameters
     ----------
     data
-        The rows. Those of weight zero are held out.
+        The rows. Those of weight zero are held out. Each fit encodes them, unless they are already.
     previous
         A model to start from, on the same row numbers.
     frozen
         Keep what `previous` took from its own data: the scaling, the default gamma and balanced
-        class weights. The rows that it knows must be unchanged.
+        class weights. `data` must be encoded as its own, and the rows that it knows unchanged.
     merge
         Solve duplicate rows as one.
     """
@@ -44,6 +46,7 @@ class Refitter:
         self._frozen, self._merge = previous if frozen else None, merge and not frozen
         self._whole: Refitter | None = None  # for a fold, the refitter of all the rows
         self._shared: tuple[Recipe, KernelMatrix] | None = None
+        self._encoded: dict[tuple[str, bool], Data] = {}
         self._lock = threading.Lock()
 
     def fold(self, counts: Array) -> Self:
@@ -53,14 +56,22 @@ class Refitter:
         fold._whole = self  # noqa: SLF001
         return fold
 
+    def encoded(self, recipe: Recipe) -> Data:
+        """The data as the recipe's kernel takes it."""
+        key = recipe.missing, recipe.scale_target
+        if key not in self._encoded:
+            self._encoded[key] = recipe.encoded(self.data)
+        return self._encoded[key]
+
     def matrix(self, recipe: Recipe) -> KernelMatrix:
         """The kernel matrix for a recipe. It is the last one, if that has the same values."""
-        if self._whole and (self._frozen or not recipe.space_follows_weights):
-            return self._whole.matrix(recipe)
+        data, whole = self.encoded(recipe), self._whole
+        if whole and data.X is whole.data.X and (self._frozen or not recipe.space_follows_weights):
+            return whole.matrix(recipe)
         with self._lock:  # folds ask from several threads
             if self._shared is None or not _is_same_space(self._shared[0], recipe):
                 space = self._frozen.space if self._frozen else None
-                self._shared = recipe, recipe.matrix(self.data, space)
+                self._shared = recipe, recipe.matrix(data, space)
             return self._shared[1]
 
     def train(self, machine: Any, changed: Array | None = None) -> Model:
@@ -68,7 +79,8 @@ class Refitter:
 
         If only some rows have `changed` since a frozen model, its other problems stay solved.
         """
-        began, recipe, data = clock(), recipe_of(machine), self.data
+        began, recipe = clock(), recipe_of(machine)
+        data = self.encoded(recipe)
         sets, classes, class_weights = recipe.task.training_sets(data, self._frozen, changed)
         matrix, previous = self.matrix(recipe), self._previous
         starts: list[BinaryModel | None] = [None] * len(sets)
@@ -97,24 +109,28 @@ class Refitter:
         fresh, rows = copy.deepcopy(unfitted(machine)), self._training_rows()
         weights = self.data.weights[rows]
         weighted = {} if (weights == 1).all() else {"sample_weight": weights}
-        targets = [self.data.y[rows]] if recipe_of(machine).task.needs_y else []
-        fresh.fit(self._input(machine, rows), *targets, **weighted)
+        targets = [self.data.as_read.y[rows]] if recipe_of(machine).task.needs_y else []
+        with without_notices() if self._whole else nullcontext():
+            fresh.fit(self.rows_for(machine, rows), *targets, **weighted)
         model_of(fresh)
         return fresh
 
-    def fit_and_predict(self, machine: Any, rows: Array) -> tuple[Array, str]:
-        """What a fitted copy of the machine predicts for some of the rows, and its status."""
-        if has_own(machine, "fit", "predict"):
+    def fit_and_ask(self, machine: Any, method: str, rows: Array) -> tuple[Array, Model]:
+        """What a method, such as "predict", of a fitted copy gives for some rows; and its model."""
+        if has_own(machine, "fit", method):
             fitted = self.fit(machine)
-            return np.asarray(fitted.predict(self._input(fitted, rows))), model_of(fitted).status
+            with without_notices():
+                answer = getattr(fitted, method)(self.rows_for(fitted, rows))
+            return np.asarray(answer), model_of(fitted)
         model = self.train(machine)
-        return model.recipe.task.predict(model, self.data.X[rows]), model.status
+        return getattr(model.recipe.task, method)(model, model.data.X[rows]), model
 
     def _training_rows(self) -> Array:
         """What a subclass's own `fit` is given. It may not know that weight zero deletes a row."""
         return np.flatnonzero(self.data.weights) if self._whole else np.arange(len(self.data))
 
-    def _input(self, machine: Any, rows: Array) -> Any:
+    def rows_for(self, machine: Any, rows: Array) -> Any:
+        """Some rows, as the machine's public methods take them after this refitter's `fit`."""
         is_cut = has_own(machine, "fit") and traits(recipe_of(machine).kernel).is_matrix
         if is_cut and self.data.X.shape == (len(self.data),) * 2:
             return self.data.X[rows][:, self._training_rows()]
@@ -130,12 +146,12 @@ def fitted_copy(machine: Any, data: Data) -> Any:
 
 
 def as_trained(machine: Any, data: Data) -> tuple[Any, Data]:
-    """The unfitted machine and the rows, as they reach the toolbox's own `fit`.
+    """The unfitted machine and the encoded rows, as they reach the toolbox's own training.
 
     A subclass's `fit` may transform the rows and store how, so it is called to find out.
     """
     if not has_own(machine, "fit"):
-        return machine, data
+        return machine, recipe_of(machine).encoded(data)
     fitted = Refitter(data).fit(machine)
     return unfitted(fitted), model_of(fitted).data
 
@@ -151,7 +167,7 @@ def _counterparts(previous: Model, recipe: Recipe, classes: Array) -> list[Binar
 
 def _is_same_space(one: Recipe, other: Recipe) -> bool:
     return one is other or (
-        one.scale == other.scale
+        (one.scale, one.missing) == (other.scale, other.missing)
         and one.formulation.ignores_origin == other.formulation.ignores_origin
         and type(one.kernel) is type(other.kernel)
         and not changed_parameters(one.kernel, other.kernel)

@@ -9,8 +9,10 @@ import numpy as np
 
 from ..common import Array, Parameterised, Summarised, listed, not_fitted
 from ..kernels import Kernel
+from ..tables import text_names
 from ..trainers import DualProblem, Solution
 from ._binary_model import BinaryModel
+from ._linear import linear_form
 from ._model import Model
 from ._recipe import Recipe
 
@@ -45,7 +47,7 @@ class Fittable(Summarised, Parameterised, ABC):
             )
         if name in ("alpha", "I", "J", "slacks") and model.source == "reduced":
             raise AttributeError(
-                f"This machine was stripped to its landmarks, and so has no {name}."
+                f"This machine was stripped to a few vectors or landmarks, and so has no {name}."
             )
         return model, model.parts[0]
 
@@ -82,14 +84,14 @@ class Fittable(Summarised, Parameterised, ABC):
     @property
     def support_vectors(self) -> Any:
         """X[support], in the caller's units."""
-        model = self._fitted
-        return model.data.X[model.support]
+        read = self._fitted.data.as_read
+        return read.schema.shown(read.X[self.support])
 
     @property
     def training_data(self) -> tuple[Any, Array, Array]:
         """Copies of X, y and sample_weight, with any rows added or removed since `fit`."""
-        data = self._fitted.data
-        return data.X.copy(), data.y.copy(), data.weights.copy()
+        data = self._fitted.data.as_read
+        return data.schema.shown(data.X).copy(), data.y.copy(), data.weights.copy()
 
     @property
     def w(self) -> Array:
@@ -104,6 +106,24 @@ class Fittable(Summarised, Parameterised, ABC):
                 f"w exists only for the Linear kernel, not {model.space.kernel!r}."
             )
         return w
+
+    @property
+    def coef_(self) -> Array:
+        """For the linear kernel, in the caller's units: ``X @ coef_.T + intercept_`` is f.
+
+        A classifier or a detector has a row for each binary machine. A regression has one vector,
+        and its f is the prediction.
+        """
+        model = self._fitted
+        w = linear_form(model)[0] * model.data.encoding.unit
+        return w[0] if model.recipe.task.has_tube else w
+
+    @property
+    def intercept_(self) -> Any:
+        """The constant that goes with `coef_`: one for each of its rows, or a number."""
+        model = self._fitted
+        constants = model.data.encoding.in_callers_units(linear_form(model)[1])
+        return float(constants[0]) if model.recipe.task.has_tube else constants
 
     @property
     def margin(self) -> float:
@@ -148,6 +168,13 @@ class Fittable(Summarised, Parameterised, ABC):
         return self._fitted.solution
 
     @property
+    def strip_error(self) -> float:
+        """How far ``strip(vectors=k)`` has moved f: the weighted root mean square over the
+        training rows (up to 20,000 of them) and binary machines. Otherwise it is zero."""
+        model = self._fitted
+        return model.strip_error * model.data.encoding.unit
+
+    @property
     def kernel_(self) -> Kernel:
         """The kernel that was used, with any default such as gamma filled in."""
         return self._fitted.space.fitted_kernel()
@@ -155,15 +182,15 @@ class Fittable(Summarised, Parameterised, ABC):
     @property
     def n_features_in_(self) -> int:
         """The number of columns of X."""
-        X = self._fitted.data.X
+        X = self._fitted.data.as_read.X
         if X.ndim != 2:
             raise AttributeError("This machine was fitted on objects, which have no features.")
         return int(X.shape[1])
 
     @property
     def feature_names_in_(self) -> Array:
-        """The column names, if X was a DataFrame. Set it to None to stop their being checked."""
-        names = self._fitted.data.names
+        """The column names, if they are all text. Set it to None to stop their being checked."""
+        names = text_names(self._fitted.data.as_read.names)
         if names is None:
             raise AttributeError("This machine was fitted on columns without names.")
         return names.copy()
@@ -175,7 +202,17 @@ class Fittable(Summarised, Parameterised, ABC):
             names = np.fromiter(names, object)
             if len(names) != width or not all(isinstance(name, str) for name in names):
                 raise ValueError(f"feature_names_in_ must be None, or {width} strings.")
-        self._model = replace(model, data=replace(model.data, names=names))
+        self._model = replace(model, data=model.data.renamed(names))
+
+    @property
+    def encoded_names_(self) -> Array:
+        """The name of each feature that the kernel sees, and so of each entry of `w` and `coef_`:
+        the numeric columns, and then "column=category" for each category."""
+        data, unnamed = self._fitted.data, np.array([f"x{j}" for j in range(self.n_features_in_)])
+        read = data.as_read
+        return data.encoding.feature_names(
+            read.schema, unnamed if read.names is None else read.names
+        )
 
     def _as_at_fit(self) -> Any:
         return self._model and self._fitted.settings
@@ -188,13 +225,19 @@ class Fittable(Summarised, Parameterised, ABC):
             "formulation": model.recipe.formulation.name,
             **model.space.facts(),
         }
-        is_on_landmarks = model.space.traits.has_landmarks and not model.has_all_rows
-        if not is_on_landmarks:
+        has_rows = model.source not in ("reduced", "linear")
+        if has_rows:
             facts["rows"] = len(model.data)
-        if model.data.names is not None:
-            facts["features"] = listed(model.data.names)
+        elif model.strip_error:
+            facts["vectors"] = f"{len(model.data)}, which move f by {self.strip_error:.2g}"
+        if text_names(model.data.as_read.names) is not None or model.data.encoding.codes:
+            facts["features"] = listed(self.encoded_names_)
+        if model.data.encoding.target:
+            facts["y is scaled"] = "from mean {:.6g}, deviation {:.6g}".format(
+                *model.data.encoding.target
+            )
         facts |= model.recipe.task.facts(model)
-        if (len(model.parts) > 1 or not model.has_bounds) and not is_on_landmarks:
+        if (len(model.parts) > 1 or not model.has_bounds) and has_rows:
             facts["support vectors"] = len(model.support)
         if model.has_bounds:
             facts["|I|"], facts["|J|"] = map(len, model.free_and_bounded())

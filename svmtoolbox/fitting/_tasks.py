@@ -1,10 +1,11 @@
 """What a machine is for: what its targets are, and what it predicts from f."""
 
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..common import Array, Rows, check_labels, check_numbers
+from ..common import Array, Rows, check_labels, check_numbers, warn
 from ..gram import KernelMatrix
 from ._binary_model import TrainingSet
 from ._data import Data
@@ -23,7 +24,9 @@ class Task:
     estimator_type
         What scikit-learn calls such a machine.
     losses
-        The named losses that suit its predictions, the default first.
+        The named losses that suit it, the default first.
+    quantile
+        The one that the loss "pinball" is for.
     needs_y, has_classes, has_tube
         Whether `fit` takes targets, whether they are labels, and whether they are numbers.
     multiclass, probability
@@ -31,10 +34,11 @@ class Task:
     """
 
     estimator_type = "regressor"
-    losses: tuple[str, ...] = "squared_error", "absolute_error"
+    losses: tuple[str, ...] = "squared_error", "absolute_error", "pinball"
+    quantile = 0.5
     needs_y, has_classes, has_tube = True, False, True
     multiclass: str | None = None
-    probability = False
+    probability: bool | str = False
 
     def check_targets(self, y: Any, n: int) -> Array:
         return check_numbers(y, "y", n)
@@ -49,6 +53,10 @@ class Task:
         """
         rows = np.flatnonzero(data.weights)
         return [TrainingSet(rows, data.y[rows], data.weights[rows])], np.zeros(0), np.zeros(0)
+
+    def implied_sets(self, model: "Model") -> list[TrainingSet]:
+        """The sets that a model's data gives, with the classes and their factors as it has them."""
+        return self.training_sets(model.data)[0]
 
     def keys(self, classes: Array) -> list[Any]:
         """A name for each of those sets, which stays the same if other classes come or go."""
@@ -68,14 +76,32 @@ class Task:
 
     def predictions(self, model: "Model", f: Array) -> Array:
         """What `predict` returns, given f with a column for each binary model."""
-        return f[:, 0]
+        return model.data.encoding.in_callers_units(f[:, 0])
 
     def predict(self, model: "Model", X: Rows) -> Array:
         return self.predictions(model, model.values(X))
 
+    def decisions(self, model: "Model", f: Array) -> Array:
+        """What `decision_function` returns, given f likewise."""
+        return f[:, 0]
+
+    def decision_function(self, model: "Model", X: Rows) -> Array:
+        return self.decisions(model, model.values(X))
+
+    def with_labels(self, data: Data, y: Any) -> Data:
+        """The data, with any labels that only serve to judge a fit."""
+        return data
+
+    def default_loss(self, data: Data) -> str:
+        return self.losses[0]
+
     def truth(self, y: Array) -> Array:
         """What `predict` should give for training rows with these targets."""
         return y
+
+    def labels(self, data: Data) -> Array:
+        """What `predict` can give, in rising order. Regression has none."""
+        return np.zeros(0)
 
     def alpha(self, targets: Array, coefficients: Array) -> Array:
         return coefficients
@@ -96,20 +122,52 @@ class Task:
         return {"tube": model.parts[0].tube} if model.parts[0].tube > 0 else {}
 
 
+@dataclass(frozen=True)
+class QuantileTask(Task):
+    """Regression of a quantile, which only the pinball loss can judge."""
+
+    quantile: float = 0.5
+    losses = "pinball", "squared_error", "absolute_error"
+
+
 class Detection(Task):
     """There are no targets. The prediction is +1 inside the region f >= 0, and -1 outside."""
 
-    estimator_type, losses = "outlier_detector", ("error", "balanced_error")
+    estimator_type = "outlier_detector"
+    losses = "error", "balanced_error", "auc", "average_precision", "f1"
     needs_y = has_tube = False
 
     def check_targets(self, y: Any, n: int) -> Array:
         return np.zeros(n)
 
+    def training_sets(
+        self, data: Data, frozen: "Model | None" = None, changed: Array | None = None
+    ) -> tuple[list[TrainingSet], Array, Array]:
+        return super().training_sets(replace(data, y=np.zeros(len(data))))  # labels only judge
+
     def predictions(self, model: "Model", f: Array) -> Array:
         return np.where(f[:, 0] >= 0, 1, -1)
 
     def truth(self, y: Array) -> Array:
-        return np.ones(len(y), int)
+        return np.where(y < 0, -1, 1)
+
+    def labels(self, data: Data) -> Array:
+        return np.array([-1, 1])
+
+    def with_labels(self, data: Data, y: Any) -> Data:
+        labels = np.ravel(0 if y is None else y)
+        if labels.dtype.kind in "ifO" and np.isin(labels, (-1, 1)).all():
+            return data.with_labels(check_numbers(y, "y", len(data)))
+        if labels.any():
+            warn(
+                "y is not used, since it holds other labels than +1 and -1. To tune a one-class "
+                "machine against labels, give +1 for each usual row and -1 for each unusual one."
+            )
+        return data
+
+    def default_loss(self, data: Data) -> str:
+        """Unusual rows are few, so the plain error would be least if none were ever found."""
+        return "balanced_error" if (data.y < 0).any() else "error"
 
     def slacks(self, model: "Model", f: Array) -> Array:
         return np.maximum(-f, 0.0)

@@ -4,7 +4,6 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-import cupy
 import numpy as np
 
 from ..common import Array
@@ -19,6 +18,8 @@ _MOST_TERMS = 2**35  # in a launch, which Ctrl-C waits for
 @cache
 def _compiled(metric: int, link: int, degree: int, features: int, float32: bool) -> Any:
     """The loop for one formula. CuPy keeps it on disk."""
+    import cupy
+
     constants = {"METRIC": metric, "LINK": link, "DEGREE": degree, "FEATURES": features}
     constants |= {"IS_FLOAT32": int(float32)}
     source = resources.files(__package__).joinpath("_tile_sums.cu").read_text("ascii")
@@ -27,6 +28,8 @@ def _compiled(metric: int, link: int, degree: int, features: int, float32: bool)
 
 class CudaArrays(Arrays):
     def current(self) -> Any:
+        import cupy
+
         return cupy.cuda.Device(self.device.id)
 
     def fetch(self, values: Any) -> Array:
@@ -38,6 +41,8 @@ class CudaEngine(ArrayEngine):
 
     @staticmethod
     def arrays(xp: Any, device: Any) -> Arrays:
+        import cupy
+
         return CudaArrays(xp, cupy.cuda.Device(getattr(device, "id", device)))
 
     def _fuses(self, outputs: int) -> bool:
@@ -52,6 +57,8 @@ class CudaEngine(ArrayEngine):
         return min(lines - width, max(_MOST_TERMS // terms, 2**14)), width
 
     def _tile_sums(self, U: Any, V: Any, factors: Any, float32: bool) -> Any:
+        import cupy
+
         form, real = self._form, np.float32 if float32 else np.float64
         if form.formula is None or not self._fuses(len(factors)):
             return super()._tile_sums(U, V, factors, float32)

@@ -4,6 +4,7 @@ from ._libsvm_data import read_libsvm, write_libsvm
 from ._libsvm_model import libsvm_kernel, libsvm_type
 from ._libsvm_model_reader import read_libsvm_model
 from ._libsvm_model_writer import write_libsvm_model
+from ._onnx import to_onnx
 from ._saved import load, save
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "read_libsvm",
     "read_libsvm_model",
     "save",
+    "to_onnx",
     "write_libsvm",
     "write_libsvm_model",
 ]

@@ -1,8 +1,10 @@
 """The .npz container of a saved machine: a JSON header, and plain arrays."""
 
+import io
 import json
 import lzma
 import math
+import os
 import tokenize
 import zipfile
 import zlib
@@ -10,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -50,7 +52,9 @@ def require_names(found: Collection[str], wanted: Collection[str], owner: str) -
     require(not faults, f"{owner} {' and '.join(faults[:4])}")
 
 
-def write_archive(path: PathLike, header: dict[str, Any], arrays: dict[str, Any]) -> None:
+def write_archive(
+    path: PathLike | BinaryIO, header: dict[str, Any], arrays: dict[str, Any]
+) -> None:
     text = json.dumps({"svmtoolbox_format": FORMAT} | header)
     arrays = {"header": np.frombuffer(text.encode(), np.uint8)} | arrays
     size = sum(array.nbytes + 512 for array in arrays.values())
@@ -59,8 +63,18 @@ def write_archive(path: PathLike, header: dict[str, Any], arrays: dict[str, Any]
             f"This machine takes {size / 2**30:.1f} GiB, and the limit for a file is "
             f"{LARGEST_BYTES / 2**30:g} GiB. Save machine.strip(), or use pickle."
         )
-    with replacing(path) as draft, draft.open("xb") as file:
-        np.savez(file, **arrays)
+    if isinstance(path, str | os.PathLike):
+        with replacing(path) as draft, draft.open("xb") as file:
+            np.savez(file, **arrays)
+    else:
+        np.savez(content := io.BytesIO(), **arrays)
+        _binary(path, "write").write(content.getbuffer())
+
+
+def _binary(file: Any, method: str) -> Any:
+    if not hasattr(file, method) or isinstance(file, io.TextIOBase):
+        raise TypeError(f"Expected a path, or a file that is open in binary mode, not {file!r}.")
+    return file
 
 
 def _without_repeats(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -131,14 +145,19 @@ def blaming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_archive(path: PathLike) -> Iterator[Archive]:
+def open_archive(source: PathLike | BinaryIO) -> Iterator[Archive]:
     """The archive, all of whose arrays must be read.
 
     Any fault found while it is open is reported as damage to the file.
     """
-    path = Path(path).expanduser()
+    if isinstance(source, str | os.PathLike):
+        content: Any = Path(source).expanduser()
+        path, length = content, content.stat().st_size
+    else:
+        content = io.BytesIO(_binary(source, "read").read())
+        path, length = getattr(source, "name", "The file"), content.getbuffer().nbytes
     try:
-        file = zipfile.ZipFile(path)
+        file = zipfile.ZipFile(content)
     except _FAILURES:
         raise ValueError(
             f"{path} is truncated, or is not a file that save wrote. For a LIBSVM model, use "
@@ -146,7 +165,7 @@ def open_archive(path: PathLike) -> Iterator[Archive]:
         ) from None
     with file:
         size = sum(member.file_size for member in file.infolist())
-        if size > min(LARGEST_BYTES, 100 * path.stat().st_size + 2**24):
+        if size > min(LARGEST_BYTES, 100 * length + 2**24):
             raise ValueError(
                 f"{path} is too large: it unpacks to {size / 2**20:.0f} MiB. The limit is "
                 f"{LARGEST_BYTES / 2**30:g} GiB, and 100 times the file's own size."

@@ -35,10 +35,16 @@ def _obstacle(model: Model) -> str | None:
         return "one kernel width per feature" if has_widths else f"the kernel {kernel!r}"
     if model.space.transform.deviation is not None:
         return "the scaling of scale=True"
+    if model.data.encoding.codes:
+        return "columns of categories"
+    if model.data.raw is not None:
+        return "scale_target=True" if model.recipe.scale_target else 'missing="mean"'
     if classes.dtype.kind not in "biuf":
         return "text labels (it takes whole numbers)"
     if np.abs(classes.astype(float)).max(initial=0) >= 2**31:
         return "labels beyond 32 bits"
+    if model.scheme and model.source == "reduced":
+        return "vectors that many classes share, as strip(vectors=...) leaves them"
     if model.scheme not in (None, "one-vs-one"):
         return f"multiclass={model.scheme!r}"
     return None

@@ -2,12 +2,12 @@
 
 Compiled code checks no bounds, and a lost array would change predictions silently. So loading
 accepts only what `save` can have written. The header's "source" says which kind of machine that
-was: "fit", "strip" (the support vectors alone), "reduced" (a Nystroem kernel's landmarks alone) or
-"libsvm" (read from a model file).
+was: "fit", "strip" (the support vectors alone), "linear" (w alone), "reduced" (a few vectors, or a
+Nystroem kernel's landmarks) or "libsvm" (read from a model file).
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -16,16 +16,30 @@ from ..fitting import MOST_CLASSES, Data, Model, Recipe, Task, holding, model_of
 from ..machines import Machine
 from ._archive import Archive, blaming, open_archive, require, require_names, write_archive
 from ._files import PathLike
-from ._saved_data import LABEL_KINDS, data_arrays, landmark_arrays, read_data, read_space
+from ._saved_columns import encoding_arrays, stored_names, stored_schema
+from ._saved_data import (
+    ENCODED_SOURCES,
+    LABEL_KINDS,
+    data_arrays,
+    landmark_arrays,
+    read_data,
+    read_space,
+)
 from ._saved_problems import part_arrays, read_parts
 from ._settings import decode, encode
 
+_SOURCES = "fit", "strip", "linear", "reduced", "libsvm"
 _HEADER_FIELDS = "kernel machine machine_at_fit source seconds shape names text_objects layout"
 
 
-def save(machine: Machine, path: PathLike) -> None:
+def save(machine: Machine, path: PathLike | BinaryIO) -> None:
     model = model_of(machine)
-    data, transform, is_text = model.data, model.space.transform, model.data.y.dtype.kind in "OT"
+    read, transform, is_text = (
+        model.data.as_read,
+        model.space.transform,
+        model.data.y.dtype.kind in "OT",
+    )
+    data = model.data if model.source in ENCODED_SOURCES else read
     header = {
         "machine": encode(machine),
         "kernel": encode(model.space.kernel),
@@ -33,7 +47,8 @@ def save(machine: Machine, path: PathLike) -> None:
         "source": model.source,
         "seconds": model.seconds,
         "shape": data.X.shape,
-        "names": None if data.names is None else data.names.tolist(),
+        "names": stored_names(read.names),
+        "schema": stored_schema(read.schema, model.data.encoding),
         "text_objects": is_text,
         "layout": {
             "is_sparse": transform.is_sparse,
@@ -41,16 +56,18 @@ def save(machine: Machine, path: PathLike) -> None:
             "far": transform.far,
         },
     }
-    arrays = data_arrays(data) | landmark_arrays(model.space) | part_arrays(model.parts)
+    arrays = data_arrays(data) | encoding_arrays(model.data.encoding)
+    arrays |= landmark_arrays(model.space) | part_arrays(model.parts)
     arrays |= {
         name: getattr(transform, name) for name in ("columns", "centre", "mean", "deviation")
     }
     arrays |= {name: getattr(model, name) for name in ("class_weights", "sigmoids", "file_order")}
     arrays["classes"] = np.array(model.classes.tolist()) if is_text else model.classes
+    arrays["strip_error"] = np.array([model.strip_error]) if model.source == "reduced" else None
     write_archive(path, header, {name: a for name, a in arrays.items() if a is not None})
 
 
-def load(path: PathLike) -> Any:
+def load(path: PathLike | BinaryIO) -> Any:
     """Read the machine that ``machine.save(path)`` wrote. Its predictions are bit-identical.
 
     The file holds no pickle, and loading runs no code from it. A truncated, foreign, oversized or
@@ -60,7 +77,7 @@ def load(path: PathLike) -> Any:
     Parameters
     ----------
     path
-        The .npz file.
+        The .npz file, or an open binary file, which is read from where it stands to its end.
 
     Examples
     --------
@@ -71,15 +88,20 @@ def load(path: PathLike) -> Any:
     """
     with open_archive(path) as archive:
         header = archive.header
-        require_names(header, _HEADER_FIELDS.split(), "the header")
-        check_choice("'source'", header["source"], ("fit", "strip", "reduced", "libsvm"))
+        expected = _HEADER_FIELDS.split() + ["schema"] * (archive.format > 1)
+        require_names(header, expected, "the header")
+        check_choice("'source'", header["source"], _SOURCES)
         seconds = check_number("'seconds'", header["seconds"], closed="[")
         machine, settings, recipe = _read_machines(archive)
         data = read_data(archive, recipe)
         space = read_space(archive, recipe, data)
-        sources = ("fit", "reduced") if space.traits.has_landmarks else ("fit", "strip", "libsvm")
+        sources = ("fit", "reduced") if space.traits.has_landmarks else _SOURCES
         require(header["source"] in sources, "'source' does not suit the kernel")
         fields = _read_classes(archive, recipe.task, data)
+        if header["source"] == "reduced":
+            fields["strip_error"] = check_number(
+                "strip_error", archive.finite("strip_error", 1)[0], closed="["
+            )
         model = Model(settings, data, space, [], seconds, source=header["source"], **fields)
         model = replace(model, parts=read_parts(archive, model))
         if archive.format == 1 and not space.centred:

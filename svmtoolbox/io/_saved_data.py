@@ -9,10 +9,14 @@ from ..common import Array, Rows, check_choice, check_number
 from ..fitting import Data, Recipe
 from ..kernels import FeatureSpace, Kernel, LandmarkSpace, RowTransform, resolved, traits
 from ._archive import Archive, blaming, require, require_names
+from ._saved_columns import read_columns, read_names
 from ._settings import decode
 
 #: The NumPy kinds that labels may have: booleans, numbers, text and dates.
 LABEL_KINDS = "biufUSMm"
+
+#: These hold vectors that no caller passed, as features. Other rows are stored as they were read.
+ENCODED_SOURCES = "linear", "reduced"
 
 
 def data_arrays(data: Data) -> dict[str, Any]:
@@ -39,21 +43,35 @@ def read_data(archive: Archive, recipe: Recipe) -> Data:
         fewest = 0 if archive.header["source"] == "libsvm" else 1  # it may have no support vectors
         is_whole = type(n) is int and type(width) is int
         require(is_whole and n >= fewest and width >= 1, f"{n!r} by {width!r} is impossible")
-    X = _read_rows(archive, "X", n, width)
+    is_encoded = archive.header["source"] in ENCODED_SOURCES
+    X = _read_rows(archive, "X", n, width, recipe.missing == "mean" and not is_encoded)
     weights = archive.finite("sample_weight", n)
     require(np.all(weights >= 0), "'sample_weight' holds a negative weight")
     y = _read_targets(archive, recipe, n)
-    return Data(X, y, weights, _read_names(archive.header["names"], recipe, width))
+    schema, encoding = read_columns(archive, recipe, X, is_encoded)
+    width += (len(encoding.codes) - encoding.indicators) * is_encoded
+    data = Data(X, y, weights, read_names(archive.header["names"], recipe, width), schema=schema)
+    if not is_encoded:
+        return data.encoded(encoding)
+    require(np.all(weights == 1), "'sample_weight' must be 1 for each vector")
+    return data.of_features(X, y, encoding)
 
 
-def _read_rows(archive: Archive, name: str, n: int, width: int) -> Rows:
+def _read_rows(archive: Archive, name: str, n: int, width: int, has_gaps: bool = False) -> Rows:
+    def numbers(name: str, *shape: int | None) -> Array:
+        if not has_gaps:
+            return archive.finite(name, *shape)
+        values = archive.array(name, "f", *shape)
+        require(not np.isinf(values).any(), f"{name!r} holds infinity")
+        return values
+
     data, indices, indptr = (f"{name}_{part}" for part in ("data", "indices", "indptr"))
     if data not in archive:
         require(name in archive, f"the rows are missing: there is neither {name!r} nor {data!r}")
-        return archive.finite(name, n, width)
+        return numbers(name, n, width)
     starts = archive.array(indptr, "i", n + 1)
     require(starts[0] == 0 and np.all(starts[:-1] <= starts[1:]), f"{indptr!r} must rise from 0")
-    values, columns = archive.finite(data, None), archive.array(indices, "i", None)
+    values, columns = numbers(data, None), archive.array(indices, "i", None)
     require(
         len(values) == len(columns) == starts[-1],
         f"{data!r}, {indices!r} and {indptr!r} differ on the number of entries",
@@ -74,16 +92,6 @@ def _read_targets(archive: Archive, recipe: Recipe, n: int) -> Array:
     return y.astype(object) if is_text else y
 
 
-def _read_names(names: Any, recipe: Recipe, width: int) -> Array | None:
-    if names is None:
-        return None
-    is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    # In format 1, the columns that `add` gave a precomputed matrix have no names.
-    fewest = 1 if traits(recipe.kernel).is_matrix else width
-    require(is_text and fewest <= len(names) <= width, f"'names' must list {width} column names")
-    return np.array(names, object)
-
-
 def read_space(archive: Archive, recipe: Recipe, data: Data) -> FeatureSpace:
     with blaming("kernel"):
         kernel = _read_kernel(archive, recipe.kernel, data.X.shape[1])
@@ -93,7 +101,8 @@ def read_space(archive: Archive, recipe: Recipe, data: Data) -> FeatureSpace:
         for name in "is_sparse", "far":
             check_choice(name, layout[name], (True, False))
         check_number("nonzeros", layout["nonzeros"], 0, data.X.shape[1], closed="[]")
-    centred = recipe.formulation.ignores_origin
+    has_own_rows = archive.header["source"] not in ENCODED_SOURCES or traits(kernel).has_landmarks
+    centred = recipe.formulation.ignores_origin and has_own_rows
     if traits(kernel).is_matrix:
         return FeatureSpace.of(kernel, _read_matrix_columns(archive, recipe, data), centred)
 
@@ -144,6 +153,6 @@ def _read_columns(archive: Archive, count: int | None, width: int) -> Array:
 def _read_matrix_columns(archive: Archive, recipe: Recipe, data: Data) -> RowTransform:
     """Each row's column in the kernel matrix, which is square until the machine is stripped."""
     n, width = data.X.shape
-    require(n == width or archive.header["source"] == "strip", "'shape' is not square")
+    require(n == width or archive.header["source"] in ("strip", "reduced"), "'shape' is not square")
     require(not recipe.scale, "'machine_at_fit' has scale=True with a precomputed kernel")
     return RowTransform(_read_columns(archive, n, width), archive.array("centre", "f", 0))

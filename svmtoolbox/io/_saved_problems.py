@@ -162,18 +162,12 @@ def _is_amount(values: Any) -> bool:
 
 def _implied_sets(model: Model) -> list[TrainingSet]:
     """The rows, targets and weights that each problem must have, given the training data."""
-    data, classes = model.data, model.classes
-    task: Any = model.recipe.task
+    data, classes, task = model.data, model.classes, model.recipe.task
     if model.source == "reduced":
         n, has_classes = len(data), task.has_classes
         require(not has_classes or np.isin(data.y, classes).all(), "'y' is not among 'classes'")
-        require(np.all(data.weights == 1), "'sample_weight' must be 1 for each landmark")
         return [TrainingSet(np.arange(n), np.zeros(n), np.ones(n))] * len(task.keys(classes))
-    if not task.has_classes:
-        return list(task.training_sets(data)[0])
-    codes = np.searchsorted(classes, data.y) % len(classes)
-    weights = np.where(classes[codes] == data.y, data.weights * model.class_weights[codes], 0.0)
-    return list(task.split(codes, np.arange(len(classes)), weights))
+    return task.implied_sets(model)
 
 
 def _check_rows(saved: TrainingSet, implied: TrainingSet) -> None:

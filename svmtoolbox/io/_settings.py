@@ -62,7 +62,12 @@ def _without_code(trainer: trainers.Trainer) -> trainers.Trainer:
 
 def _stored_parameters(value: Any) -> dict[str, Any]:
     """All but a trainer's backend, which is no part of a file."""
-    return {name: each for name, each in value.get_params(deep=False).items() if name != "backend"}
+    stored = {
+        name: each for name, each in value.get_params(deep=False).items() if name != "backend"
+    }
+    if hasattr(stored.get("categorical"), "__len__") and not isinstance(stored["categorical"], str):
+        stored["categorical"] = list(stored["categorical"])  # an array would be stored as floats
+    return stored
 
 
 def encode(value: Any) -> Any:

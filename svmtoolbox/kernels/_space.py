@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ..common import Array, Rows, changed_parameters, check_rows, holds_vectors, snapshot, stack
 from ..pickles import Storable
+from ..tables import column_names
 from ._base import Kernel, Traits, completed, evaluator_of, resolved, traits
 from ._evaluator import Evaluator
 from ._precomputed import check_gram_matrix
@@ -19,7 +20,7 @@ from ._transform import RowTransform
 def check_training_rows(kernel: Kernel, X: Any) -> Rows:
     """A checked copy of X, in the form that the kernel takes."""
     own = traits(kernel)
-    rows = check_rows(X, objects=own.takes_objects, copy=True)
+    rows = check_rows(X, objects=own.takes_objects, copy=True, names=column_names(X))
     if own.is_matrix:
         check_gram_matrix(rows)
     return rows
@@ -48,15 +49,21 @@ class FeatureSpace(Storable):
 
     @staticmethod
     def around(
-        kernel: Kernel, X: Rows, weights: Array, scale: bool = False, centred: bool = False
+        kernel: Kernel,
+        X: Rows,
+        weights: Array,
+        scale: bool = False,
+        centred: bool = False,
+        unscaled: int = 0,
     ) -> "FeatureSpace":
-        """Take the scaling and the kernel's defaults from the rows that have weight."""
+        """Take the scaling and the kernel's defaults from the rows that have weight. The last
+        `unscaled` features keep their values."""
         own = traits(kernel)
         if scale and (own.is_matrix or not holds_vectors(X)):
             raise ValueError("scale=True needs numeric features, not a kernel matrix or objects.")
         if own.is_matrix:
             return MatrixSpace(resolved(kernel, len(weights), None), _own_columns(X), centred)
-        transform = RowTransform.around(X, weights, scale)
+        transform = RowTransform.around(X, weights, scale, unscaled)
         variances = transform.variances(X, weights) if own.needs_variances else None
         plain = FeatureSpace(resolved(kernel, X.shape[-1], variances), transform, centred)
         return completed(plain, X, weights)
@@ -126,6 +133,16 @@ class FeatureSpace(Storable):
         return self.transform.in_original_units(
             placed[0] + total * self.transform.origin, X.shape[1]
         )
+
+    def weight_vector(self, X: Rows, rows: Array, coefficients: Array) -> Rows:
+        """With the linear kernel, the row v for which k(v, x) is that sum."""
+        w: Any = self.weights(X, rows, coefficients)
+        v = self.transform.row_at(w)[None]
+        return sparse.csr_array(v) if sparse.issparse(X) else v
+
+    def for_weight_vectors(self) -> Self:
+        """The same kernel, for such rows. They lie near its origin, and not among the others."""
+        return replace(self, transform=self.transform.about_origin(), centred=False)
 
     def has_features(self, X: Rows) -> bool:
         """Whether the columns of X are numeric features."""

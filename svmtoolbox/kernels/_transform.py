@@ -82,8 +82,8 @@ class RowTransform(Storable):
     far: bool = False
 
     @classmethod
-    def around(cls, X: Rows, weights: Array, scale: bool = False) -> Self:
-        """The transform of the rows that have weight."""
+    def around(cls, X: Rows, weights: Array, scale: bool = False, unscaled: int = 0) -> Self:
+        """The transform of the rows that have weight. `unscaled` is as in `FeatureSpace`."""
         if not holds_vectors(X):
             return cls()
         columns = None
@@ -108,6 +108,10 @@ class RowTransform(Storable):
             return transform
         mean, variance = transform.moments(X, weights)
         deviation = np.sqrt(np.where(variance, variance, 1.0))
+        if unscaled:
+            first = X.shape[1] - unscaled
+            first = first if columns is None else int(columns.searchsorted(first))
+            mean[first:], deviation[first:] = 0.0, 1.0
         return replace(transform, mean=mean, deviation=deviation, far=False)
 
     @classmethod
@@ -217,11 +221,36 @@ class RowTransform(Storable):
 
     def in_original_units(self, w: Array, width: int) -> Array:
         """Weights on placed rows, as weights on the original ones."""
-        w = w if self.deviation is None else w / self.deviation
-        if self.columns is None:
+        return self._at_full_width(w if self.deviation is None else w / self.deviation, width)
+
+    def row_at(self, w: Array) -> Array:
+        """The row that the kernel sees as these weights, which are on the original rows."""
+        if self.deviation is None:
             return w
+        return self.mean_of(len(w)) + w * self.deviation_of(len(w)) ** 2
+
+    def about_origin(self) -> Self:
+        """The same, for rows near the point that the kernel sees as zero."""
+        return self.uncentred() if self.deviation is None else self
+
+    def mean_of(self, width: int) -> Array:
+        """What scaling subtracts from each of the original features."""
+        return np.zeros(width) if self.mean is None else self._at_full_width(self.mean, width)
+
+    def deviation_of(self, width: int) -> Array:
+        """What scaling then divides each by."""
+        own = (
+            np.zeros(width)
+            if self.deviation is None
+            else self._at_full_width(self.deviation, width)
+        )
+        return np.where(own > 0, own, 1.0)
+
+    def _at_full_width(self, values: Array, width: int) -> Array:
+        if self.columns is None:
+            return values
         wide = np.zeros(width)
-        wide[self.columns] = w[:-1]
+        wide[self.columns] = values[:-1]
         return wide
 
     def standardise(self, X: Rows) -> Array:

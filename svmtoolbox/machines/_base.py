@@ -3,12 +3,12 @@
 import os
 import threading
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..common import Array, check_choice, check_rows, check_weights
+from ..common import Array, check_choice, check_count, check_weights
 from ..fitting import (
     Data,
     Fittable,
@@ -17,12 +17,14 @@ from ..fitting import (
     Refitter,
     Task,
     check_data,
-    data_of,
+    check_features,
+    further_data,
     given_data,
     given_followed_by,
     holding,
     is_transformed,
     remember_given_data,
+    shrunk,
     stock,
     warn_of_trouble,
     with_rows_added,
@@ -32,7 +34,7 @@ from ..formulations import Formulation
 from ..kernels import RBF, Kernel
 from ..trainers import Automatic, Trainer
 from . import _scikit_learn as sklearn
-from ._input import check_features, check_row_choice
+from ._row_choice import check_row_choice
 from ._scikit_learn import UNCHANGED
 
 _DEFAULTS = {"kernel": RBF(), "trainer": Automatic()}  # shared, and so never changed in place
@@ -64,6 +66,15 @@ class Machine(Fittable):
         Standardise the features by their weighted mean and deviation. The machine keeps them.
     warm_start
         Start each `fit` from the last one's alpha, if the number of rows is the same.
+    categorical
+        Further columns, by name or number, whose values are categories. A table's text columns
+        always are. Each category becomes a feature of 0 or 1, which `scale` leaves as it is.
+    missing
+        "refuse" gaps in X. Or "mean": a gap takes its column's weighted mean, and a missing
+        category is a category.
+    scale_target
+        Standardise y by its weighted mean and deviation. C, epsilon, alpha and b then apply to
+        the standardised y, and predictions are in the caller's units.
 
     Examples
     --------
@@ -81,7 +92,9 @@ class Machine(Fittable):
 
     kernel: Kernel | None = None
     trainer: Trainer | None = None
-    scale = warm_start = False
+    categorical: Any = None
+    missing = "refuse"
+    scale = warm_start = scale_target = False
     _default_task = Task()
     _fit_request: Any = True  # whether scikit-learn's metadata routing should pass sample_weight
     _score_request: Any = True
@@ -97,11 +110,17 @@ class Machine(Fittable):
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
+        scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
         self.trainer = trainer
         self.scale = scale
         self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
+        self.scale_target = scale_target
 
     @abstractmethod
     def formulation(self) -> Formulation:
@@ -119,9 +138,11 @@ class Machine(Fittable):
         _check_part("formulation()", formulation, Formulation, "an instance of your subclass")
         _check_part("kernel", kernel, Kernel, "RBF(gamma=0.5) or FunctionKernel(f)")
         _check_part("trainer", trainer, Trainer, "SMO()")
-        for name in "scale", "warm_start":
+        for name in "scale", "warm_start", "scale_target":
             check_choice(name, getattr(self, name), (True, False))
-        return Recipe(self._task(), formulation, kernel, trainer, self.scale)
+        check_choice("missing", self.missing, ("refuse", "mean"))
+        preparation = self.scale, self.categorical, self.missing, self.scale_target
+        return Recipe(self._task(), formulation, kernel, trainer, *preparation)
 
     def _lock(self) -> Any:
         with _table_lock:
@@ -149,18 +170,16 @@ class Machine(Fittable):
     def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Append rows, move to the new optimum from the present one, and return self.
 
-        What `fit` took from the data (the default gamma, the scaling, balanced class weights) stays
-        fixed. With a precomputed kernel, X has a column for each old row and then each new one.
-        Calls from several threads take turns.
+        What `fit` took from the data stays fixed: the default gamma, the scaling, the categories
+        and balanced class weights. With a precomputed kernel, X has a column for each old row and
+        then each new one. Calls from several threads take turns.
         """
         with self._lock():
             model = self._fitted
             model.require_all_rows("add")
             if is_transformed(self):
                 return self._fit_again(given_followed_by(self, X, y, sample_weight))
-            rows = check_rows(X) if model.space.traits.is_matrix else check_features(model, X)
-            new = data_of(self, model.recipe.task, rows, y, sample_weight)
-            return self._adopt(with_rows_added(model, new))
+            return self._adopt(with_rows_added(model, further_data(model, X, y, sample_weight)))
 
     @stock
     def remove(self, rows: Any) -> Self:
@@ -185,10 +204,17 @@ class Machine(Fittable):
         vars(self).update({key: v for key, v in vars(fitted).items() if key not in parameters})
         return self
 
-    def strip(self) -> Self:
-        """A machine with the same predictions that holds only the support vectors, duplicates
-        merged. It cannot `add`, `remove` or be given to an error estimate."""
-        return holding(self, self._fitted.stripped())
+    def strip(self, vectors: int | None = None) -> Self:
+        """A smaller machine, which cannot `add`, `remove` or be given to an error estimate.
+
+        By default it predicts the same, and holds only the support vectors, duplicates merged. With
+        the linear kernel it holds w alone, as one vector with alpha = 1.
+
+        With a number, it holds at most so many `vectors`, whose coefficients are fitted anew to
+        give nearly the same f. `strip_error` says how nearly.
+        """
+        most = None if vectors is None else check_count("vectors", vectors)
+        return holding(self, shrunk(self._fitted, most))
 
     @stock
     def predict(self, X: Any) -> Array:
@@ -232,8 +258,8 @@ class Machine(Fittable):
         view = {"features": features, "at": at, "flagged": flagged}
         return plot_machine(self, ax, resolution=resolution, legend=legend, **view)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the machine to one .npz file, which `load` reads."""
+    def save(self, path: str | os.PathLike[str] | BinaryIO) -> None:
+        """Write the machine to one .npz file, or to an open binary file. `load` reads it."""
         from ..io import save
 
         save(self, path)
@@ -244,7 +270,7 @@ class Machine(Fittable):
         return self._model is not None
 
     def __sklearn_tags__(self) -> Any:
-        return sklearn.tags(self._default_task, self.kernel)
+        return sklearn.tags(self._default_task, self.kernel, self.missing == "mean")
 
     def get_metadata_routing(self) -> Any:
         """What `fit` and `score` ask for, where scikit-learn's metadata routing is switched on."""

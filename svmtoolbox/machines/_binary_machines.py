@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common import listed
-from ..fitting import Data, Model, holding, unfitted
+from ..fitting import Model, holding, unfitted
 from ..pickles import Storable
 
 
@@ -32,7 +32,7 @@ class BinaryMachines(Mapping[Any, Any], Storable):
         part, weights = model.parts[k], np.zeros(len(model.data))
         weights[part.rows] = part.weights  # with the class weights folded in
         if model.scheme == "one-vs-rest":
-            data = Data(model.data.X, model.data.y == key, weights, model.data.names)
+            data = model.data.with_labels(model.data.y == key).reweighted(weights)
             classes = np.array([False, True])
         else:
             data, classes = model.data.reweighted(weights), np.array(key, model.classes.dtype)

@@ -1,19 +1,17 @@
 """The base of the machines whose targets are labels."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from types import MethodType
 from typing import Any, Self
 
 import numpy as np
 
 from ..common import Array
-from ..fitting import Classification, Model, Task, stock
+from ..fitting import Classification, Model, Task, check_features, stock
 from ..kernels import Kernel
 from ..trainers import Trainer
 from ._base import Machine
 from ._binary_machines import BinaryMachines
-from ._input import check_features
 
 
 class Classifier(Machine):
@@ -23,7 +21,7 @@ class Classifier(Machine):
 
     Parameters
     ----------
-    class_weight, multiclass, probability, kernel, trainer, scale, warm_start
+    class_weight, multiclass, probability, kernel, trainer, scale, warm_start, categorical, missing
         As in `SupportVectorMachine`.
 
     Examples
@@ -35,7 +33,7 @@ class Classifier(Machine):
 
     class_weight: Mapping[Any, float] | str | None = None
     multiclass = "one-vs-one"
-    probability = False
+    probability: bool | str = False
 
     def __init__(
         self,
@@ -43,12 +41,19 @@ class Classifier(Machine):
         kernel: Kernel | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         multiclass: str = "one-vs-one",
-        probability: bool = False,
+        probability: bool | str = False,
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
     ) -> None:
-        super().__init__(kernel=kernel, trainer=trainer, scale=scale, warm_start=warm_start)
+        self.kernel = kernel
+        self.trainer = trainer
+        self.scale = scale
+        self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
         self.class_weight = class_weight
         self.multiclass = multiclass
         self.probability = probability
@@ -81,10 +86,7 @@ class Classifier(Machine):
         rounds survived (dag); or with ``probability=True``, the log-probability.
         """
         model, task = self._fitted_task()
-        rows = check_features(model, X)
-        if len(model.classes) == 2:
-            return model.values(rows)[:, 0]
-        return np.asarray(task.scores_of_rows(model, rows))
+        return np.asarray(task.decision_function(model, check_features(model, X)))
 
     @property
     def predict_proba(self) -> Callable[[Any], Array]:
@@ -95,7 +97,8 @@ class Classifier(Machine):
         return MethodType(predict_proba, self)
 
 
+@stock
 def predict_proba(self: Classifier, X: Any) -> Array:  # scikit-learn dispatches on this name
     """The probability of each of `classes_`, for each row of X."""
     model, task = self._fitted_task()
-    return model.values(check_features(model, X), partial(task.probabilities, model))
+    return np.asarray(task.predict_proba(model, check_features(model, X)))

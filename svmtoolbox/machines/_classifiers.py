@@ -29,15 +29,10 @@ class SupportVectorMachine(Classifier):
         "one-vs-one" votes, "one-vs-rest" takes the largest f, and "dag" follows a decision DAG.
     probability
         Also fit sigmoids on cross-validated decision values, for `predict_proba`. `predict` then
-        follows the probabilities.
-    kernel
-        A `Kernel`. By default ``RBF()``.
-    trainer
-        A `Trainer`. By default ``Automatic()``.
-    scale
-        Standardise the features by their weighted mean and deviation. The machine keeps them.
-    warm_start
-        Start each `fit` from the last one's alpha, if the number of rows is the same.
+        follows the probabilities. With True they count the class weights. With "natural" they
+        do not, and so follow the classes' real frequencies.
+    kernel, trainer, scale, warm_start, categorical, missing
+        See `Machine`.
     bias
         False fixes b at zero, which removes the equality from the dual.
 
@@ -59,11 +54,13 @@ class SupportVectorMachine(Classifier):
         loss: str = "hinge",
         class_weight: Mapping[Any, float] | str | None = None,
         multiclass: str = "one-vs-one",
-        probability: bool = False,
+        probability: bool | str = False,
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
         bias: bool = True,
+        categorical: Any = None,
+        missing: str = "refuse",
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -74,6 +71,8 @@ class SupportVectorMachine(Classifier):
         self.trainer = trainer
         self.scale = scale
         self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
         self.bias = bias
 
     def formulation(self) -> Formulation:
@@ -103,15 +102,10 @@ class NuSupportVectorMachine(Classifier):
         "one-vs-one" votes, "one-vs-rest" takes the largest f, and "dag" follows a decision DAG.
     probability
         Also fit sigmoids on cross-validated decision values, for `predict_proba`. `predict` then
-        follows the probabilities.
-    kernel
-        A `Kernel`. By default ``RBF()``.
-    trainer
-        A `Trainer`. By default ``Automatic()``.
-    scale
-        Standardise the features by their weighted mean and deviation. The machine keeps them.
-    warm_start
-        Start each `fit` from the last one's alpha, if the number of rows is the same.
+        follows the probabilities. With True they count the class weights. With "natural" they
+        do not, and so follow the classes' real frequencies.
+    kernel, trainer, scale, warm_start, categorical, missing
+        See `Machine`.
 
     Examples
     --------
@@ -128,10 +122,12 @@ class NuSupportVectorMachine(Classifier):
         nu: float = 0.5,
         class_weight: Mapping[Any, float] | str | None = None,
         multiclass: str = "one-vs-one",
-        probability: bool = False,
+        probability: bool | str = False,
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -141,6 +137,8 @@ class NuSupportVectorMachine(Classifier):
         self.trainer = trainer
         self.scale = scale
         self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
 
     def formulation(self) -> Formulation:
         return NuMargin(check_number("nu", self.nu, 0, 1, closed="]"))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from ..common import Array, check_number
 from ..formulations import Decision, Formulation
@@ -57,7 +58,7 @@ class DataDescription(Detector):
     ----------
     nu
         At least the weighted share of rows outside, and at most that of support vectors.
-    kernel, trainer, scale, warm_start
+    kernel, trainer, scale, warm_start, categorical, missing
         See `Machine`. The kernel cannot be `Precomputed` or `Nystroem`, since f needs the true
         k(x, x) of each new row.
 
@@ -77,8 +78,15 @@ class DataDescription(Detector):
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
     ) -> None:
-        super().__init__(kernel=kernel, trainer=trainer, scale=scale, warm_start=warm_start)
+        self.kernel = kernel
+        self.trainer = trainer
+        self.scale = scale
+        self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
         self.nu = nu
 
     def formulation(self) -> Formulation:
@@ -88,14 +96,14 @@ class DataDescription(Detector):
     def radius(self) -> float:
         """The ball's radius."""
         # Twice the objective is the support vectors' mean squared distance, weighted by alpha.
-        f = DataDescription.decision_function(self, self.support_vectors)
+        f = self._fitted.values(self._fitted.data.X[self.support])[:, 0]
         return math.sqrt(max(2 * self.solution.objective + (self.alpha[self.support] * f).sum(), 0))
 
     @property
     def w(self) -> Array:
         """With the linear kernel, the ball's centre, in the caller's units."""
-        w = super().w
-        return self.alpha[self.support] @ self.support_vectors if self._fitted.recipe.scale else w
+        w, model = super().w, self._fitted
+        return self.alpha[self.support] @ model.data.X[self.support] if model.recipe.scale else w
 
     @property
     def margin(self) -> float:

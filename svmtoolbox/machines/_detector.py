@@ -3,13 +3,19 @@
 from typing import Any, Self
 
 from ..common import Array
-from ..fitting import Detection, Task, stock
+from ..fitting import Detection, Task, check_features, stock
+from ..kernels import Kernel
+from ..trainers import Trainer
 from ._base import Machine
-from ._input import check_features
 
 
 class Detector(Machine):
     """The base of a machine that takes no targets, and predicts +1 where f >= 0 and -1 elsewhere.
+
+    Parameters
+    ----------
+    kernel, trainer, scale, warm_start, categorical, missing
+        See `Machine`.
 
     Examples
     --------
@@ -19,6 +25,23 @@ class Detector(Machine):
     """
 
     _default_task: Task = Detection()
+
+    def __init__(
+        self,
+        *,
+        kernel: Kernel | None = None,
+        trainer: Trainer | None = None,
+        scale: bool = False,
+        warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
+    ) -> None:
+        self.kernel = kernel
+        self.trainer = trainer
+        self.scale = scale
+        self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
 
     @stock
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

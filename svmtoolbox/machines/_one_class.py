@@ -1,5 +1,7 @@
 """Novelty detection."""
 
+from typing import Any
+
 from ..common import check_number
 from ..formulations import Formulation, OneClass
 from ..kernels import Kernel
@@ -17,14 +19,8 @@ class OneClassMachine(Detector):
     ----------
     nu
         At least the weighted share of rows outside, and at most that of support vectors.
-    kernel
-        A `Kernel`. By default ``RBF()``.
-    trainer
-        A `Trainer`. By default ``Automatic()``.
-    scale
-        Standardise the features by their weighted mean and deviation. The machine keeps them.
-    warm_start
-        Start each `fit` from the last one's alpha, if the number of rows is the same.
+    kernel, trainer, scale, warm_start, categorical, missing
+        See `Machine`.
 
     Examples
     --------
@@ -42,12 +38,16 @@ class OneClassMachine(Detector):
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
     ) -> None:
         self.kernel = kernel
         self.nu = nu
         self.trainer = trainer
         self.scale = scale
         self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
 
     def formulation(self) -> Formulation:
         return OneClass(check_number("nu", self.nu, 0, 1, closed="]"))

@@ -1,10 +1,12 @@
 """Quantile regression: its formulation and its machine."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..common import Array, check_choice, check_number
+from ..fitting import QuantileTask, Task
 from ..formulations import Decision, Formulation, target_offset
 from ..gram import Gram
 from ..kernels import Kernel
@@ -54,7 +56,7 @@ class QuantileRegression(Machine):
         The price of a residual.
     quantile
         At most this weighted share of the rows lie below f, and at most 1 minus it above.
-    kernel, trainer, scale, warm_start
+    kernel, trainer, scale, warm_start, categorical, missing, scale_target
         See `Machine`.
     bias
         False fixes b at zero. The shares above and below then need not hold.
@@ -78,11 +80,23 @@ class QuantileRegression(Machine):
         scale: bool = False,
         warm_start: bool = False,
         bias: bool = True,
+        categorical: Any = None,
+        missing: str = "refuse",
+        scale_target: bool = False,
     ) -> None:
-        super().__init__(kernel=kernel, trainer=trainer, scale=scale, warm_start=warm_start)
+        self.kernel = kernel
+        self.trainer = trainer
+        self.scale = scale
+        self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
+        self.scale_target = scale_target
         self.C = C
         self.quantile = quantile
         self.bias = bias
+
+    def _task(self) -> Task:
+        return QuantileTask(self.quantile)
 
     def formulation(self) -> Formulation:
         check_choice("bias", self.bias, (True, False))

@@ -1,5 +1,7 @@
 """Epsilon and nu regression."""
 
+from typing import Any
+
 from ..common import check_choice, check_number
 from ..formulations import EpsilonTube, Formulation, NuTube
 from ..kernels import Kernel
@@ -18,15 +20,9 @@ class SupportVectorRegression(Machine):
     C
         The price of leaving the tube.
     epsilon
-        The tube's half-width, in the units of y, which is never scaled.
-    kernel
-        A `Kernel`. By default ``RBF()``.
-    trainer
-        A `Trainer`. By default ``Automatic()``.
-    scale
-        Standardise the features by their weighted mean and deviation. The machine keeps them.
-    warm_start
-        Start each `fit` from the last one's alpha, if the number of rows is the same.
+        The tube's half-width, in the units of y, or with `scale_target` in its deviations.
+    kernel, trainer, scale, warm_start, categorical, missing, scale_target
+        See `Machine`.
     bias
         False fixes b at zero, which removes the equality from the dual.
 
@@ -50,6 +46,9 @@ class SupportVectorRegression(Machine):
         scale: bool = False,
         warm_start: bool = False,
         bias: bool = True,
+        categorical: Any = None,
+        missing: str = "refuse",
+        scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -57,6 +56,9 @@ class SupportVectorRegression(Machine):
         self.trainer = trainer
         self.scale = scale
         self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
+        self.scale_target = scale_target
         self.bias = bias
 
     def formulation(self) -> Formulation:
@@ -77,14 +79,8 @@ class NuSupportVectorRegression(Machine):
         The price of leaving the tube.
     nu
         At least the weighted share of rows outside the tube, and at most that of support vectors.
-    kernel
-        A `Kernel`. By default ``RBF()``.
-    trainer
-        A `Trainer`. By default ``Automatic()``.
-    scale
-        Standardise the features by their weighted mean and deviation. The machine keeps them.
-    warm_start
-        Start each `fit` from the last one's alpha, if the number of rows is the same.
+    kernel, trainer, scale, warm_start, categorical, missing, scale_target
+        See `Machine`.
 
     Examples
     --------
@@ -103,6 +99,9 @@ class NuSupportVectorRegression(Machine):
         trainer: Trainer | None = None,
         scale: bool = False,
         warm_start: bool = False,
+        categorical: Any = None,
+        missing: str = "refuse",
+        scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -110,6 +109,9 @@ class NuSupportVectorRegression(Machine):
         self.trainer = trainer
         self.scale = scale
         self.warm_start = warm_start
+        self.categorical = categorical
+        self.missing = missing
+        self.scale_target = scale_target
 
     def formulation(self) -> Formulation:
         return NuTube(check_number("C", self.C), check_number("nu", self.nu, 0, 1, closed="]"))

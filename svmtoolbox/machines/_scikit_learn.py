@@ -8,14 +8,14 @@ from ..kernels import Kernel, traits
 UNCHANGED: Any = "$UNCHANGED$"  # scikit-learn's own marker
 
 
-def tags(task: Task, kernel: Any) -> Any:
+def tags(task: Task, kernel: Any, fills_gaps: bool) -> Any:
     from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
     is_matrix = isinstance(kernel, Kernel) and traits(kernel).is_matrix
     return Tags(
         estimator_type=task.estimator_type,
         target_tags=TargetTags(required=task.needs_y),
-        input_tags=InputTags(sparse=True, pairwise=is_matrix),
+        input_tags=InputTags(sparse=True, pairwise=is_matrix, allow_nan=fills_gaps),
         classifier_tags=ClassifierTags() if task.has_classes else None,
         regressor_tags=RegressorTags() if task.has_tube else None,
     )

@@ -24,7 +24,9 @@ def values(machine: Any, rows: Rows) -> Array:
 def tube(machine: Any) -> float:
     """The tube's half-width, or zero if `predict` is in other units than f."""
     model = model_of(machine)
-    return 0.0 if model.has_all_rows and not follows_f(machine) else model.parts[0].tube
+    if model.has_all_rows and not follows_f(machine):
+        return 0.0
+    return model.parts[0].tube * model.data.encoding.unit
 
 
 def labels(machine: Any) -> Array:
@@ -32,7 +34,7 @@ def labels(machine: Any) -> Array:
     model, data = model_of(machine), given_data(machine)
     if not model.recipe.task.has_classes:
         return np.array([-1, 1])
-    return model.classes if data is model.data else np.unique(data.y[data.weights > 0])
+    return model.classes if model.given is None else np.unique(data.y[data.weights > 0])
 
 
 def winners(machine: Any, rows: Rows) -> Array:

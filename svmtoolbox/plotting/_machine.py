@@ -13,7 +13,7 @@ from . import _surfaces as surfaces
 from ._kkt import plot_kkt
 from ._marks import Entries, Marks
 from ._slice import Slice
-from ._style import RED, add_legend, axes, beside, label
+from ._style import RED, add_legend, axes, beside, label, name_ticks
 
 
 def plot_machine(
@@ -43,7 +43,7 @@ def plot_machine(
         The one or two features to show, by name or number. By default the first two.
     at
         Values for the other features: a dict by name or number, or a whole row. By default their
-        weighted medians.
+        weighted medians, or their commonest categories.
     flagged
         Rows to mark: row numbers, a mask, or an `ErrorEstimate`, for those that it counts.
     resolution
@@ -98,7 +98,7 @@ def _predictions_of_own_rows(machine: Machine) -> Array:
         return np.asarray(machine.predict(data.as_given(np.arange(len(data)))))
     f = np.zeros(len(data))
     f[model.parts[0].rows] = model.own_values(model.parts[0])
-    return f
+    return model.data.encoding.in_callers_units(f)
 
 
 def _against_actual(ax: Any, machine: Machine) -> tuple[Marks, Entries]:
@@ -123,6 +123,9 @@ def draw_slice(ax: Any, machine: Machine, cut: Slice, count: int) -> tuple[Marks
         marks.plain()
     marks.support_vectors()
     ax.set_xlim(ticks[0][[0, -1]])
+    for axis, names in zip((ax.xaxis, ax.yaxis), cut.tick_labels):
+        if names:
+            name_ticks(axis, names)
     label(ax, cut.labels[0], cut.labels[1] if len(ticks) == 2 else None, cut.title)
     return marks, entries
 

@@ -70,7 +70,8 @@ class Marks:
         if len(model.data) != len(self.shown):  # a subclass's `fit` has trained on other rows
             return None
         if not model.has_bounds:
-            name = "support vectors" if model.is_imported else "landmarks"
+            name = {"libsvm": "support vectors", "linear": "w"}.get(model.source, "vectors kept")
+            name = "landmarks" if model.space.traits.has_landmarks else name
             return self.ring(model.support, name, "o")
         free, bounded = model.free_and_bounded()
         self.ring(free, f"I, free ({len(free)})", "o")

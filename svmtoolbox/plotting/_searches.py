@@ -1,13 +1,14 @@
 """Pictures of searches and of the regularisation path."""
 
 import numbers
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from ..common import Array
 from ..selection import PathPieces, SearchResults
-from ._style import BLUE, ORANGE, RED, add_legend, axes, label, short
+from ._style import BLUE, ORANGE, RED, add_legend, axes, label, name_ticks, short
 
 _STAR = {"marker": "*", "ms": 15, "mfc": RED, "mec": "white", "ls": "", "zorder": 5}
 
@@ -19,16 +20,8 @@ def positions(axis: Any, values: list[Any]) -> Array:
         if min(values) > 0 and max(values) > 20 * min(values):
             axis.axes.set(**{f"{axis.axis_name}scale": "log"})
         return np.array(values, float)
-    _name_ticks(axis, values)
+    name_ticks(axis, values)
     return np.arange(len(values))
-
-
-def _name_ticks(axis: Any, values: list[Any]) -> None:
-    step = 1 + len(values) // 14
-    names = list(map(short, values[::step]))
-    crowded = axis.axis_name == "x" and sum(map(len, names)) > 22
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(range(0, len(values), step), names, parse_math=False, **slant)
 
 
 def plot_search(found: SearchResults, ax: Any = None) -> Any:
@@ -44,7 +37,8 @@ def _draw_points(found: SearchResults, ax: Any) -> None:
     """Points that form no grid: the error against one parameter, or as colours over two."""
     from matplotlib.colors import PowerNorm
 
-    columns = {name: found.table[name].tolist() for name in found.table.columns[:-3]}
+    names = takewhile(lambda name: name != "error", found.table.columns)
+    columns = {name: found.table[name].tolist() for name in names}
     shown = [name for name, values in columns.items() if len(set(map(repr, values))) > 1][:2]
     if not shown:
         columns, shown = {"point": list(range(len(found.errors)))}, ["point"]
@@ -56,6 +50,10 @@ def _draw_points(found: SearchResults, ax: Any) -> None:
     else:
         drawn = ax.scatter(*at, s=70, c=found.errors, cmap="viridis_r", norm=PowerNorm(0.5))
         ax.figure.colorbar(drawn, ax=ax, label="estimated error")
+        unjudged = np.isnan(found.errors)
+        if unjudged.any():
+            crosses = ax.plot(*(each[unjudged] for each in at), "x", color="grey")
+            add_legend(ax, [(crosses[0], "dropped or failed")])
         label(ax, *shown)
     ax.plot(*(each[found.place[0]] for each in at), **_STAR)
 
@@ -85,7 +83,7 @@ def _draw_grid(found: SearchResults, ax: Any) -> None:
         ax.figure.colorbar(ax.imshow(errors.T, **style), ax=ax, label="estimated error")
         ax.plot(*(place[name] for name in shown), **_STAR)
         for axis, name in zip((ax.xaxis, ax.yaxis), shown):
-            _name_ticks(axis, found.axes[name])
+            name_ticks(axis, found.axes[name])
         label(ax, *shown)
 
 

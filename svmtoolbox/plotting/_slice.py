@@ -3,62 +3,89 @@
 import numbers
 import textwrap
 from collections.abc import Mapping
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_number
+from ..common import Array, Rows, check_number, listed, scatter
 from ..fitting import Data
+from ..tables import column_number
 
 _MOST_NAMED = 6
 
 
 class Slice:
-    """The chosen features vary. The others are held `at` given values, or their weighted medians.
+    """The chosen features vary. The others are held `at` given values, or at typical ones: the
+    weighted median of numbers, and the commonest of categories.
 
     Attributes
     ----------
     points
-        The training rows' chosen features.
+        The training rows' chosen features. A gap lies at the mean, and categories at 0, 1, 2, ...
     """
 
     def __init__(self, data: Data, features: Any, at: Any) -> None:
-        self._data, width = data, data.X.shape[1]
+        self._data, width, self._categories = data, data.X.shape[1], data.schema.categories
         if features is None:
-            features = range(min(width, 2))
+            numbers_first = (k for k in range(width) if k not in self._categories)
+            features = list(islice(chain(numbers_first, self._categories), 2))
         elif isinstance(features, str | numbers.Integral):
             features = [features]
-        self.features = [self._number(feature) for feature in features]
+        self.features = [column_number(feature, data.names, width) for feature in features]
         if len(self.features) not in (1, 2) or len(set(self.features)) < len(self.features):
             raise ValueError(f"features must name one or two different columns, not {features!r}.")
-        self.points = _dense(data.X[:, self.features])
-        self._held = _medians(data) if width > len(self.features) else np.zeros(width)
+        self._codes = {  # those that have weight, and NaN last
+            k: np.unique(_dense(data.X[:, [k]])[data.weights > 0])
+            for k in self.features
+            if k in self._categories
+        }
+        self.points = np.column_stack([self._places(k) for k in self.features])
+        self._held = _typical(data) if width > len(self.features) else np.zeros(width)
         if at is not None and not isinstance(at, Mapping):
             if np.shape(at) != (width,):
                 raise ValueError(f"at must be a dict by feature, or a row of {width} values.")
             at = dict(enumerate(at))
         self._given = at or {}
         for feature, value in self._given.items():
-            self._held[self._number(feature)] = check_number(f"at[{feature!r}]", value, -np.inf)
+            k = column_number(feature, data.names, width)
+            self._held[k] = self._as_read(k, f"at[{feature!r}]", value)
         self._held[self.features] = 0.0
 
-    def _number(self, feature: Any) -> int:
-        names, width = self._data.names, self._data.X.shape[1]
-        if isinstance(feature, numbers.Integral) and -width <= int(feature) < width:
-            return int(feature) % width
-        if names is not None and feature in names.tolist():
-            return int(names.tolist().index(feature))
-        known = "" if names is None else f", or one of {', '.join(map(repr, names[:20]))}"
-        raise ValueError(f"There is no feature {feature!r}. Give a number below {width}{known}.")
+    def _places(self, k: int) -> Array:
+        column, weights = _dense(self._data.X[:, [k]])[:, 0], self._data.weights
+        if k in self._codes:  # spread a little, so that they do not hide each other
+            spread = (scatter(np.arange(len(column)) * (k + 1)) - 0.5) / 2
+            return np.asarray(self._codes[k].searchsorted(column) + spread)
+        gaps = np.isnan(column)
+        return np.where(gaps, np.average(np.nan_to_num(column), weights=weights * ~gaps), column)
+
+    def _as_read(self, k: int, name: str, value: Any) -> float:
+        if k not in self._categories:
+            return check_number(name, value, -np.inf)
+        if value not in self._categories[k]:
+            known = listed(np.array(self._categories[k], object))
+            raise ValueError(f"{name} must be one of its categories, {known}, not {value!r}.")
+        return self._categories[k].index(value)
+
+    def _text(self, k: int, value: float) -> str:
+        if k not in self._categories:
+            return f"{value:.4g}"
+        return "(missing)" if np.isnan(value) else str(self._categories[k][int(value)])
 
     def name(self, number: int) -> str:
-        names = self._data.names
-        return f"feature {number}" if names is None else str(names[number])
+        name = number if self._data.names is None else self._data.names[number]
+        return f"feature {name}" if isinstance(name, numbers.Integral) else str(name)
 
     @property
     def labels(self) -> list[str]:
         return [self.name(number) for number in self.features]
+
+    @property
+    def tick_labels(self) -> list[list[str]]:
+        """For each chosen feature, its categories, if it has any."""
+        return [[self._text(k, code) for code in self._codes.get(k, ())] for k in self.features]
 
     @property
     def is_whole(self) -> bool:
@@ -70,10 +97,11 @@ class Slice:
         if count == 0:
             return None
         if count > _MOST_NAMED:
-            how = "given values or their medians" if self._given else "their medians"
-            return f"Slice with the other {count} features held at {how}"
+            how = "their medians or modes" if self._categories else "their medians"
+            given = "given values or " * bool(self._given)
+            return f"Slice with the other {count} features held at {given}{how}"
         others = (k for k in range(len(self._held)) if k not in self.features)
-        held = ", ".join(f"{self.name(k)}\0=\0{self._held[k]:.4g}" for k in others)
+        held = ", ".join(f"{self.name(k)}\0=\0{self._text(k, self._held[k])}" for k in others)
         return textwrap.fill(f"Slice at {held}", 60).replace("\0", " ")
 
     def ticks(self, count: int) -> list[Array]:
@@ -81,10 +109,18 @@ class Slice:
         shown = self.points[self._data.weights > 0]
         low, high = shown.min(axis=0), shown.max(axis=0)
         room = np.where(high > low, 0.08 * (high - low), np.maximum(1.0, 1e-6 * np.abs(low)))
-        return list(np.linspace(low - room, high + room, count).T)
+        low, high = low - room, high + room
+        for place, k in enumerate(self.features):
+            if k in self._codes:
+                low[place], high[place] = -0.5, len(self._codes[k]) - 0.5
+        return list(np.linspace(low, high, count).T)
 
     def rows(self, ticks: list[Array]) -> Rows:
         """Whole rows for every combination of `ticks`, with the first feature varying fastest."""
+        ticks = [
+            self._codes[k].take(own.round().astype(int), mode="clip") if k in self._codes else own
+            for k, own in zip(self.features, ticks)
+        ]
         chosen = np.column_stack([grid.ravel() for grid in np.meshgrid(*ticks)])
         n, held = len(chosen), np.flatnonzero(self._held)
         if not sparse.issparse(self._data.X):
@@ -101,15 +137,21 @@ def _dense(X: Rows) -> Array:
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
 
 
-def _medians(data: Data) -> Array:
-    X, weights, medians = data.X, data.weights, np.zeros(data.X.shape[1])
-    full = np.arange(len(medians))
+def _typical(data: Data) -> Array:
+    X, weights, typical = data.X, data.weights, np.zeros(data.X.shape[1])
+    full = np.arange(len(typical))
     if sparse.issparse(X):  # a column that is mostly zero has a median of zero
-        filled = np.bincount(X.indices, np.repeat(weights, np.diff(X.indptr)), len(medians))
+        filled = np.bincount(X.indices, np.repeat(weights, np.diff(X.indptr)), len(typical))
         full = np.flatnonzero(2 * filled >= weights.sum())
     if len(full):
         columns = _dense(X[:, full])
-        lower = np.quantile(columns, 0.5, axis=0, weights=weights, method="inverted_cdf")
-        upper = -np.quantile(-columns, 0.5, axis=0, weights=weights, method="inverted_cdf")
-        medians[full] = (lower + upper) / 2
-    return medians
+        counted = weights[:, None] * ~np.isnan(columns)
+        options: Any = {"axis": 0, "weights": counted, "method": "inverted_cdf"}
+        lower, upper = (
+            np.quantile(sign * np.nan_to_num(columns), 0.5, **options) for sign in (1, -1)
+        )
+        typical[full] = (lower - upper) / 2
+    for k in data.schema.categories:
+        codes, places = np.unique(_dense(X[:, [k]])[:, 0], return_inverse=True)
+        typical[k] = codes[np.bincount(places, weights).argmax()]
+    return typical

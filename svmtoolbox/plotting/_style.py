@@ -71,3 +71,12 @@ def beside(ax: Any) -> dict[str, Any]:
 
 def short(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def name_ticks(axis: Any, values: list[Any]) -> None:
+    """Label the places 0, 1, 2, ... of an axis with these values."""
+    step = 1 + len(values) // 14
+    names = list(map(short, values[::step]))
+    crowded = axis.axis_name == "x" and sum(map(len, names)) > 22
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(range(0, len(values), step), names, parse_math=False, **slant)

@@ -1,5 +1,6 @@
 """Estimates of a machine's error, searches that minimise them, and the comparison of trainers."""
 
+from ._adaptive_search import AdaptiveSearch
 from ._base import ErrorEstimate, ModelSelection, check_estimate
 from ._bounds import JaakkolaHaussler, RadiusMargin, SupportVectorCount, XiAlpha
 from ._comparison import Comparison, compare_trainers
@@ -14,6 +15,7 @@ from ._span import SpanBound, SpanRule
 from ._study import Study, study_trainers
 
 __all__ = [
+    "AdaptiveSearch",
     "Comparison",
     "CrossValidation",
     "ErrorEstimate",

@@ -1,15 +1,24 @@
 """The base classes of model selection."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..common import Array, Parameterised
 from ..fitting import Data, Model, Refitter, model_of
 
-#: Given an unfitted machine, returns its estimated error and its training status.
-Judge = Callable[[Any], tuple[float, str]]
+
+class Verdict(NamedTuple):
+    """A machine's estimated error, its training status, and any folds' own losses."""
+
+    error: float
+    status: str
+    folds: Array = np.zeros(0)
+
+
+#: Judges an unfitted machine. Given a rival's losses in the folds, it may give up early.
+Judge = Callable[[Any, Array | None], Verdict]
 
 
 class ModelSelection(Parameterised):
@@ -28,6 +37,12 @@ class ErrorEstimate(ModelSelection):
 
     A subclass implements `per_row`, or else `estimate`.
 
+    Attributes
+    ----------
+    is_meant_as_bound
+        Set it if the estimate can be far too low where `is_bound` is false. A search then warns if
+        that is so at its best point.
+
     Examples
     --------
     >>> from svmtoolbox import ErrorEstimate, SupportVectorMachine, datasets
@@ -38,6 +53,8 @@ class ErrorEstimate(ModelSelection):
     >>> TrainingError().estimate(SupportVectorMachine().fit(*datasets.moons())) < 0.1
     True
     """
+
+    is_meant_as_bound = False
 
     def per_row(self, machine: Any) -> Array:
         """Each training row's share of the estimate. For a count, 1 if it is flagged and else 0."""
@@ -58,19 +75,38 @@ class ErrorEstimate(ModelSelection):
         model.require_all_rows(type(self).__name__)
         return model
 
+    def _grouped(self, groups: Any, machine: Any, data: Data) -> Self:
+        """The same estimate, which holds the rows of each group out together."""
+        if groups is not None:
+            raise ValueError(f"{self!r} cannot keep groups whole. Use CrossValidation.")
+        return self
+
+    @property
+    def _needs_labels(self) -> bool:
+        """Whether it would favour a one-class machine that calls nothing unusual, if none is."""
+        return False
+
     def _judge(self, data: Data) -> Judge:
         """A judge of machines on this data. Each fit starts from the one before."""
         refitter = Refitter(data)
 
-        def judge(machine: Any) -> tuple[float, str]:
+        def judge(machine: Any, rival: Array | None) -> Verdict:
             fitted = refitter.fit(machine)
-            return float(self.estimate(fitted)), model_of(fitted).solution.status
+            return Verdict(float(self.estimate(fitted)), model_of(fitted).solution.status)
 
         return judge
 
 
 def judge_by(criterion: ErrorEstimate, data: Data) -> Judge:
     return criterion._judge(data)  # noqa: SLF001
+
+
+def with_groups(criterion: ErrorEstimate, groups: Any, machine: Any, data: Data) -> ErrorEstimate:
+    return criterion._grouped(groups, machine, data)  # noqa: SLF001
+
+
+def needs_labels(criterion: ErrorEstimate) -> bool:
+    return criterion._needs_labels  # noqa: SLF001
 
 
 def check_estimate(criterion: Any) -> ErrorEstimate:

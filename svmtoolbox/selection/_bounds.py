@@ -15,6 +15,7 @@ class MarginEstimate(ErrorEstimate, ABC):
     """A formula on one binary machine. With many classes, a row that no binary machine gets wrong
     is predicted correctly, so a row takes the largest of its values."""
 
+    is_meant_as_bound = True
     _suits_regression = False
 
     @abstractmethod
@@ -57,7 +58,7 @@ class MarginEstimate(ErrorEstimate, ABC):
             values[~np.isin(model.data.y, model.classes) & (model.data.weights > 0)] = 1.0
         for geometry in Geometry.of(model):
             values[geometry.rows] = np.maximum(values[geometry.rows], self._values(geometry))
-        return values
+        return values * model.data.encoding.unit
 
     def is_bound(self, machine: Any) -> bool:
         """Whether the estimate is a proven upper bound on this machine's leave-one-out error."""

@@ -7,41 +7,46 @@ stays in one place, so its kernel matrix is shared and each fit starts from the 
 import copy
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
-from ..common import at_most, available, parallel_map
+from ..common import Array, at_most, available, parallel_map
 from ..fitting import THREADS_FROM, Data, recipe_of, runs_users_code, with_trainer
 from ..jit import clock
 from ..machines import Machine
-from ._base import ErrorEstimate, judge_by
+from ._base import ErrorEstimate, Verdict, judge_by
 from ._workers import has_workers, refuse_backends, requested_jobs, run_on_workers
 
 #: Each machine comes with the number of its point.
 Chain = list[tuple[int, Machine]]
 
-#: What became of a point: its error, its status, and the seconds that it took.
-Outcome = tuple[float, str, float]
+#: What became of a point, and the seconds that it took.
+Outcome = tuple[Verdict, float]
+
+#: A chain, its data, and the best losses in the folds so far if its points may be dropped early.
+Job = tuple[Chain, Data, Array | None]
 
 
-def failure(error: Exception, seconds: float = 0.0) -> Outcome:
-    return (math.nan, f"failed: {type(error).__name__}: {error}", seconds)
+def failure(error: Exception) -> Verdict:
+    return Verdict(math.nan, f"failed: {type(error).__name__}: {error}")
 
 
-def _walk(criterion: ErrorEstimate, chain: Chain, data: Data) -> Iterator[tuple[int, Outcome]]:
+def _walk(
+    criterion: ErrorEstimate, chain: Chain, data: Data, rival: Array | None
+) -> Iterator[tuple[int, Outcome]]:
     judge = judge_by(criterion, data)
     for point, machine in chain:
         began = clock()
         try:
-            error, status = judge(machine)
-            if math.isnan(error):
+            verdict = judge(machine, rival)
+            if math.isnan(verdict.error) and not verdict.status.startswith("dropped"):
                 raise ValueError("The criterion is NaN.")
-            outcome = (error, status, clock() - began)
         except Exception as error:
-            outcome = failure(error, clock() - began)
-        yield point, outcome
+            verdict = failure(error)
+        yield point, (verdict, clock() - began)
 
 
-def _walk_remotely(criterion: ErrorEstimate, chain: Chain, data: Data) -> list[tuple[int, Outcome]]:
-    return list(_walk(criterion, chain, data))
+def _walk_remotely(criterion: ErrorEstimate, *job: Any) -> list[tuple[int, Outcome]]:
+    return list(_walk(criterion, *job))
 
 
 def search_threads(n_jobs: int | None) -> int | None:
@@ -54,7 +59,7 @@ def search_threads(n_jobs: int | None) -> int | None:
 
 def judge_chains(
     criterion: ErrorEstimate,
-    chains: list[tuple[Chain, Data]],
+    chains: list[Job],
     n_jobs: int | None,
     report: Callable[[int, Outcome], None],
 ) -> None:
@@ -65,7 +70,7 @@ def judge_chains(
             report(point, outcome)
 
     if has_workers(n_jobs):
-        refuse_backends(recipe_of(machine).trainer for chain, _ in chains for _, machine in chain)
+        refuse_backends(recipe_of(machine).trainer for chain, *_ in chains for _, machine in chain)
         run_on_workers(_walk_remotely, [(criterion, *job) for job in chains], n_jobs, report_chain)
     else:
         _on_threads(criterion, chains, n_jobs, report)
@@ -73,21 +78,21 @@ def judge_chains(
 
 def _on_threads(
     criterion: ErrorEstimate,
-    chains: list[tuple[Chain, Data]],
+    chains: list[Job],
     n_jobs: int | None,
     report: Callable[[int, Outcome], None],
 ) -> None:
     limit = search_threads(n_jobs)
     threads = available(limit)
-    if n_jobs is None and any(runs_users_code(chain[0][1]) for chain, _ in chains):
+    if n_jobs is None and any(runs_users_code(chain[0][1]) for chain, *_ in chains):
         threads = 1  # it may not be thread-safe
     if limit is None and len(chains[0][1]) < THREADS_FROM:
         threads = 1
     threads = min(threads, len(chains))
 
-    def work(job: tuple[Chain, Data]) -> None:
+    def work(job: Job) -> None:
         chain = [(point, _with_share(machine, threads, n_jobs)) for point, machine in job[0]]
-        for point, outcome in _walk(criterion, chain, job[1]):
+        for point, outcome in _walk(criterion, chain, *job[1:]):
             report(point, outcome)
 
     with at_most(limit):

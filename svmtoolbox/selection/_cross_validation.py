@@ -1,31 +1,26 @@
 """Cross-validation."""
 
-import numbers
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+import copy
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
 
 import numpy as np
 
-from ..common import Array, check_count
+from ..common import Array, check_count, check_groups
 from ..fitting import Data, Model, Refitter, given_data, has_own, recipe_of
-from ._base import ErrorEstimate, Judge
-from ._held_out import (
-    HeldOut,
-    Loss,
-    check_loss,
-    each_refit,
-    loss_per_row,
-    mean_loss,
-    predict_held_out,
-    warn_unless_converged,
-    worst_status,
-)
+from ._base import ErrorEstimate, Judge, Verdict
+from ._measures import Loss, LossMeasure, ScorerMeasure, Tested, check_loss
+from ._racing import cannot_win
+from ._refits import each_refit, warn_unless_converged, worst_status
+from ._splits import refitters, splits
 
 
 class CrossValidation(ErrorEstimate):
-    """The weighted mean loss of rows, each predicted by a machine trained on the other folds.
+    """The weighted loss of rows, each predicted by a machine trained on the other folds.
 
-    Scaling, the default gamma and balanced class weights are fitted inside each fold.
+    All that a machine takes from its rows is fitted inside each fold: the scaling, the categories,
+    the means that fill gaps, the default gamma and balanced class weights.
 
     Parameters
     ----------
@@ -35,10 +30,17 @@ class CrossValidation(ErrorEstimate):
     seed
         Fixes the shuffle.
     loss
-        For labels "error" (the default) or "balanced_error"; for numbers "squared_error" (the
-        default) or "absolute_error". Or a function of (y, predicted) that returns a loss per row.
-        One that returns a single number is also passed `sample_weight`, if the weights differ.
-        A one-class machine's error is the share of rows that it calls outliers.
+        For labels: "error" (the default), "balanced_error", "log_loss", "hinge"; or "auc",
+        "average_precision" or "f1", each as 1 minus the score. For numbers: "squared_error" (the
+        default), "absolute_error" or "pinball" (the default for `QuantileRegression`). Or a
+        function of (y, outputs) that returns a loss per row. One that returns a single number is
+        also passed `sample_weight`, if the weights differ.
+    response_method
+        What a function's outputs come from: "predict", "decision_function" or "predict_proba".
+        With two classes, the last gives the second class's probability.
+    scoring
+        In place of `loss`, a scikit-learn scorer or its name. The estimate is then minus the mean
+        score over the folds.
 
     Examples
     --------
@@ -47,10 +49,23 @@ class CrossValidation(ErrorEstimate):
     True
     """
 
-    def __init__(self, *, folds: Any = 5, seed: int = 0, loss: Loss = None) -> None:
+    response_method: str | None = None  # for a pickle from before there were such parameters
+    scoring: Any = None
+
+    def __init__(
+        self,
+        *,
+        folds: Any = 5,
+        seed: int = 0,
+        loss: Loss = None,
+        response_method: str | None = None,
+        scoring: Any = None,
+    ) -> None:
         self.folds = folds
         self.seed = seed
         self.loss = loss
+        self.response_method = response_method
+        self.scoring = scoring
         self._check_parameters()
 
     def _check_parameters(self) -> None:
@@ -61,83 +76,106 @@ class CrossValidation(ErrorEstimate):
         ):
             check_count("folds", self.folds, 2)
         check_count("seed", self.seed, 0)
-        check_loss(self.loss)
+        check_loss(self.loss, self.response_method)
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise TypeError(f"scoring must be one scorer, or its name, not {self.scoring!r}.")
+        if self.scoring is not None and self.loss is not None:
+            raise ValueError("Pass loss or scoring, but not both.")
 
-    def _splits(self, machine: Any, data: Data) -> Iterable[Any]:
-        if hasattr(self.folds, "split"):
-            return list(self.folds.split(data.X, data.y))
-        if not isinstance(self.folds, numbers.Real):
-            return list(self.folds)
-        count, rows = int(float(self.folds)), np.flatnonzero(data.weights)
-        if count > len(rows):
-            raise ValueError(f"folds={count} needs as many rows with weight, not {len(rows)}.")
-        rows = np.random.default_rng(int(self.seed)).permutation(rows)
-        if recipe_of(machine).task.has_classes:
-            rows = rows[np.argsort(data.labels()[1][rows], kind="stable")]
-        return [(np.delete(rows, np.s_[k::count]), rows[k::count]) for k in range(count)]
+    def per_row(self, machine: Any, groups: Any = None) -> Array:
+        """Each row's loss when it is held out, or NaN if no fold tests it. See `estimate`."""
+        validator, tested = self._validated(machine, groups)
+        return validator.measure.per_row(tested)
 
-    def _held_out(self, machine: Any) -> tuple[Any, Data, Array, Array]:
+    def estimate(self, machine: Any, groups: Any = None) -> float:
+        """The weighted loss over the held-out rows of all folds.
+
+        `groups` names each row's group, such as its patient. With a number of folds, each group
+        stays in one fold. A scikit-learn splitter is passed them.
+        """
+        validator, tested = self._validated(machine, groups)
+        return validator.summary(tested)[0]
+
+    def _validated(self, machine: Any, groups: Any) -> tuple["_Validator", list[Tested]]:
         model, data = self._model(machine), given_data(machine)
-        rows, predicted, status = self._validator(data, model)(model.settings)
+        validator = _Validator(
+            self._grouped(groups, model.settings, data), model.settings, data, model
+        )
+        tested, status = validator.test(model.settings, slice(None))
         warn_unless_converged(status, "in a fold")
-        return model.settings, data, rows, predicted
+        return validator, tested
 
-    def per_row(self, machine: Any) -> Array:
-        """Each row's loss when it is held out."""
-        return loss_per_row(self.loss, *self._held_out(machine))
+    def _grouped(self, groups: Any, machine: Any, data: Data) -> Self:
+        if groups is None:
+            return self
+        listed = copy.copy(self)
+        listed.folds = _splits_for(self, machine, data, check_groups(groups, len(data)))
+        return listed
 
-    def estimate(self, machine: Any) -> float:
-        """The weighted mean loss over the held-out rows of all folds."""
-        return mean_loss(self.loss, *self._held_out(machine))
+    @property
+    def _needs_labels(self) -> bool:
+        return not (callable(self.loss) or callable(self.scoring))
 
     def _judge(self, data: Data) -> Judge:
         if type(self).estimate is not CrossValidation.estimate:
             return super()._judge(data)
-        validate = self._validator(data)  # no fit on all the rows is needed
+        validators: list[_Validator] = []  # no fit on all the rows is needed
 
-        def judge(machine: Any) -> tuple[float, str]:
-            rows, predicted, status = validate(machine)
-            return mean_loss(self.loss, machine, data, rows, predicted), status
+        def judge(machine: Any, rival: Array | None) -> Verdict:
+            if not validators:
+                validators.append(_Validator(self, machine, data))
+            return validators[0].verdict(machine, rival)
 
         return judge
 
-    def _validator(self, data: Data, start: Model | None = None) -> Callable[[Any], HeldOut]:
-        """A function that cross-validates machines. Each fold starts from its own last fit."""
-        whole, folds = Refitter(data, start), list[tuple[Refitter, Array]]()
 
-        def validate(machine: Any) -> HeldOut:
-            recipe = recipe_of(machine)
-            check_loss(self.loss, machine)
-            if not (folds or has_own(machine, "fit")):
-                recipe.task.training_sets(data)  # a fault of all the rows is not blamed on a fold
-            if not folds:
-                folds.extend(_folds(whole, self._splits(machine, data)))
-
-            def predict(fold: tuple[Refitter, Array]) -> tuple[Array, str]:
-                return predict_held_out(machine, *fold)
-
-            results = each_refit(predict, folds, machine, len(data), "Cross-validation", "folds")
-            predicted, statuses = zip(*results)
-            rows = np.concatenate([test for _, test in folds])
-            return rows, np.concatenate(predicted), worst_status(statuses)
-
-        return validate
+def _splits_for(criterion: CrossValidation, machine: Any, data: Data, groups: Any) -> list[Any]:
+    has_labels = not recipe_of(machine).task.has_tube
+    return splits(criterion.folds, criterion.seed, data, has_labels, groups)
 
 
-def _folds(whole: Refitter, splits: Iterable[Any]) -> list[tuple[Refitter, Array]]:
-    """The refitter and the test rows of each split that tests some row with weight."""
-    n, weights, folds = len(whole.data), whole.data.weights, []
-    for split in splits:
-        try:
-            train, test = (np.arange(n)[np.asarray(rows)] for rows in split)
-        except (IndexError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"Each fold must be a pair (train, test) of row numbers below {n}: {error}"
-            ) from None
-        if not weights[train].any():
-            raise ValueError("A fold has no training row with weight.")
-        if weights[test].any():
-            folds.append((whole.fold(np.bincount(train, minlength=n)), test[weights[test] > 0]))
-    if not folds:
-        raise ValueError("No fold has a test row with weight.")
-    return folds
+class _Validator:
+    """Cross-validates machines like the given one. Each fold starts from its own last fit."""
+
+    def __init__(
+        self, criterion: CrossValidation, machine: Any, data: Data, start: Model | None = None
+    ) -> None:
+        self.measure = (
+            LossMeasure(criterion.loss, criterion.response_method, machine, data)
+            if criterion.scoring is None
+            else ScorerMeasure(criterion.scoring, machine, data)
+        )
+        if not has_own(machine, "fit"):
+            recipe_of(machine).task.training_sets(data)  # so that its faults are no fold's
+        self._folds = refitters(Refitter(data, start), _splits_for(criterion, machine, data, None))
+        self._rows = len(data)
+
+    def test(self, machine: Any, which: slice) -> tuple[list[Tested], str]:
+        """The results of some of the folds, and the worst status of their fits."""
+        folds = self._folds[which]
+
+        def work(fold: tuple[Refitter, Array]) -> tuple[Array, str]:
+            return self.measure.test(machine, *fold)
+
+        results = each_refit(work, folds, machine, self._rows, "Cross-validation", "folds")
+        tested = [(rows, outputs) for (_, rows), (outputs, _) in zip(folds, results)]
+        return tested, worst_status(status for _, status in results)
+
+    def summary(self, tested: list[Tested]) -> tuple[float, Array]:
+        error, each = self.measure.summary(tested)
+        if math.isnan(error):
+            raise ValueError(self.measure.why_undefined())
+        return error, each
+
+    def verdict(self, machine: Any, rival: Array | None) -> Verdict:
+        """With a rival's loss in each fold, it stops once the machine cannot win."""
+        count, tested, statuses = len(self._folds), list[Tested](), []
+        step = count if rival is None else math.ceil(count / 5)
+        for start in range(0, count, step):
+            if tested and cannot_win(self.measure.summary(tested)[1], np.asarray(rival)):
+                return Verdict(math.nan, f"dropped after {start} of {count} folds")
+            more, status = self.test(machine, slice(start, start + step))
+            tested += more
+            statuses.append(status)
+        error, each = self.summary(tested)
+        return Verdict(error, worst_status(statuses), each)

@@ -14,8 +14,9 @@ from ..fitting import Data, check_given, fitted_copy, recipe_of, unfitted
 from ..jit import clock
 from ..kernels import traits
 from ..pickles import Storable
-from ._base import ErrorEstimate
+from ._base import ErrorEstimate, Verdict, with_groups
 from ._chains import Chain, Outcome, failure, judge_chains
+from ._racing import standard_error
 
 NOT_REACHED = "not reached"
 
@@ -56,34 +57,50 @@ class SearchResults(Storable):
 
 
 class Evaluation:
-    """The `evaluate` that `Search.search` is given. It remembers every point."""
+    """The `evaluate` that `Search.search` is given. It remembers every point.
+
+    Attributes
+    ----------
+    machine, criterion
+        The search's, with the criterion's folds keeping any groups whole.
+    """
 
     def __init__(
         self,
         machine: Any,
         criterion: ErrorEstimate,
         arguments: tuple[Any, Any, Any],
+        groups: Any,
         n_jobs: int | None,
         progress: Progress,
     ) -> None:
-        self.machine, self._criterion, self._arguments = machine, criterion, arguments
+        self.machine, self.criterion, self._arguments = machine, criterion, arguments
         self._n_jobs, self._progress, self._began = n_jobs, progress, clock()
-        self._checked: dict[tuple[bool, bool], Data] = {}
+        self._checked: dict[tuple[Any, ...], Data] = {}
         self._axes: dict[str, list[Any]] = {}
         self._points: list[dict[str, Any]] = []
         self._outcomes: list[Outcome] = []
         self._machines: dict[int, Any] = {}  # by point, for those whose parameters are valid
+        if groups is not None:
+            self.criterion = with_groups(criterion, groups, machine, self.data(machine))
 
-    def __call__(self, points: Iterable[Mapping[str, Any]]) -> Array:
-        """The error at each point."""
+    def __call__(self, points: Iterable[Mapping[str, Any]], race: bool = False) -> Array:
+        """The error at each point. With `race`, it is NaN at a point that was dropped because its
+        first folds showed that it cannot beat the best of the earlier calls."""
         if isinstance(points, Mapping | str):
             raise TypeError(f"evaluate takes a list of dicts, such as [{points!r}].")
         new = [self._add(point) for point in list(points)]
         valid = [number for number in new if number in self._machines]
         self._progress.expect(len(valid))
         if valid:
-            judge_chains(self._criterion, self._chains(valid), self._n_jobs, self._report)
-        return np.array([self._outcomes[number][0] for number in new])
+            rival = self._best_folds() if race else None
+            jobs = [(chain, self.data(chain[0][1]), rival) for chain in self._chains(valid)]
+            judge_chains(self.criterion, jobs, self._n_jobs, self._report)
+        return self.errors()[new]
+
+    def _best_folds(self) -> Array | None:
+        errors = self.errors()
+        return None if np.isnan(errors).all() else self._outcomes[np.nanargmin(errors)][0].folds
 
     def grid(self, axes: dict[str, list[Any]]) -> None:
         """Judge every combination of some values, as a search's only points."""
@@ -95,15 +112,17 @@ class Evaluation:
         self._report(self._add(point), outcome)
 
     def data(self, machine: Any) -> Data:
-        """The rows, checked once for each kind of input that the points' kernels take."""
-        kernel = traits(recipe_of(machine).kernel)
-        kind = kernel.is_matrix, kernel.takes_objects
+        """The rows, checked once for each way in which the points' machines read them."""
+        recipe = recipe_of(machine)
+        kernel = traits(recipe.kernel)
+        kind = kernel.is_matrix, kernel.takes_objects, recipe.missing, repr(recipe.categorical)
         if kind not in self._checked:
-            self._checked[kind] = check_given(machine, *self._arguments)
+            data = check_given(machine, *self._arguments)
+            self._checked[kind] = recipe.task.with_labels(data, self._arguments[1])
         return self._checked[kind]
 
     def errors(self) -> Array:
-        return np.array([error for error, _, _ in self._outcomes])
+        return np.array([verdict.error for verdict, _ in self._outcomes])
 
     def _add(self, point: Any) -> int:
         if not isinstance(point, Mapping):
@@ -111,20 +130,20 @@ class Evaluation:
         number = len(self._points)
         point = {name: v.item() if isinstance(v, np.generic) else v for name, v in point.items()}
         self._points.append(point if self._axes else snapshot(point))  # the caller may reuse it
-        self._outcomes.append((math.nan, NOT_REACHED, math.nan))
+        self._outcomes.append((Verdict(math.nan, NOT_REACHED), math.nan))
         try:
             machine = unfitted(self.machine).set_params(**self._points[number])
             recipe_of(machine)
             self._machines[number] = machine
         except (TypeError, ValueError) as error:
-            self._outcomes[number] = failure(error)
+            self._outcomes[number] = failure(error), 0.0
         return number
 
     def _report(self, number: int, outcome: Outcome) -> None:
         self._outcomes[number] = outcome
         self._progress.advance()
 
-    def _chains(self, new: list[int]) -> list[tuple[Chain, Data]]:
+    def _chains(self, new: list[int]) -> list[Chain]:
         """The points, in groups that differ in C or nu alone, the most regularised first."""
         along = "C" if any("C" in self._points[number] for number in new) else "nu"
         chains: dict[str, Chain] = {}
@@ -133,14 +152,14 @@ class Evaluation:
             chains.setdefault(repr(others), []).append((number, self._machines[number]))
         for chain in chains.values():
             chain.sort(key=lambda each: _complexity(each[1]))
-        return [(chain, self.data(chain[0][1])) for chain in chains.values()]
+        return list(chains.values())
 
     def results(self, settings: Any) -> SearchResults:
         errors, points = self.errors(), self._points
         if not points:
             raise ValueError("The search tried no point. Its `search` must call `evaluate`.")
         if np.isnan(errors).all():
-            whole, reason = "grid" if self._axes else "search", self._outcomes[0][1]
+            whole, reason = "grid" if self._axes else "search", self._outcomes[0][0].status
             raise ValueError(
                 f"Every point of the {whole} failed. At {points[0]}: {reason.split(': ', 2)[-1]}"
             )
@@ -151,12 +170,16 @@ class Evaluation:
             name: [point.get(name, unchanged.get(name)) for point in points]
             for name in dict.fromkeys(itertools.chain(*points))
         }
+        outcomes: dict[str, Any] = {
+            "error": errors,
+            "status": [verdict.status for verdict, _ in self._outcomes],
+            "seconds": [seconds for _, seconds in self._outcomes],
+            "standard_error": [standard_error(verdict.folds) for verdict, _ in self._outcomes],
+        }
         shape = tuple(map(len, self._axes.values())) or errors.shape
         return SearchResults(
-            table=Table(
-                columns | dict(zip(("error", "status", "seconds"), map(list, zip(*self._outcomes))))
-            ),
-            errors=errors.reshape(shape),
+            table=Table(columns | outcomes),
+            errors=errors.reshape(shape).copy(),
             params=points[best],
             error=float(errors[best]),
             place=tuple(map(int, np.unravel_index(best, shape))),

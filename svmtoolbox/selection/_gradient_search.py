@@ -7,7 +7,7 @@ from typing import Any
 from ..common import Array, ConvergenceWarning, at_most, check_count, warn
 from ..fitting import Refitter, as_trained, fitted_copy, has_own
 from ..jit import clock
-from ._base import ErrorEstimate
+from ._base import ErrorEstimate, Verdict
 from ._bounds import RadiusMargin
 from ._chains import search_threads
 from ._evaluation import Evaluation
@@ -47,6 +47,8 @@ class GradientSearch(Search):
     True
     """
 
+    _default_criterion = RadiusMargin
+
     def __init__(
         self,
         machine: Any,
@@ -63,7 +65,7 @@ class GradientSearch(Search):
     def search(self, evaluate: Evaluation) -> None:
         from scipy.optimize import minimize
 
-        if self.criterion is not None and type(self.criterion) is not RadiusMargin:
+        if type(evaluate.criterion) is not RadiusMargin:
             raise ValueError(
                 f"{self.criterion!r} has no gradient. Use RadiusMargin(), or else GridSearch."
             )
@@ -81,7 +83,7 @@ class GradientSearch(Search):
         def objective(logs: Array) -> tuple[float, Array]:
             began = clock()
             value, gradient, status = bound_and_gradient(refitter, machine, start, logs)
-            evaluate.record(from_logs(logs, start), (value, status, clock() - began))
+            evaluate.record(from_logs(logs, start), (Verdict(value, status), clock() - began))
             return math.log(value), gradient / value
 
         options = {"maxiter": check_count("max_iter", self.max_iter), "ftol": 1e-6, "gtol": 1e-4}

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..common import snapshot, warn
-from ..fitting import Data, as_trained, recipe_of
-from ..kernels import FeatureSpace, traits
 from ._base import ErrorEstimate
+from ._default_ranges import default_grid
 from ._evaluation import Evaluation, SearchResults
 from ._search import Search
 
@@ -26,8 +25,9 @@ class GridSearch(Search):
         Gives the parameters that are not searched. It is left as it is.
     grid
         Maps names such as "C", "kernel__gamma", "kernel" or "trainer" to the values to try. Or a
-        list of points, each a dict with one value for each of its names. By default C or nu, and
-        the width of an `RBF` or `Laplacian` kernel, over ranges that suit the data.
+        list of points, each a dict with one value for each of its names. By default C or nu, a
+        tube's epsilon, and the width of an `RBF` or `Laplacian` kernel, over ranges that suit X
+        and y.
     criterion, n_jobs, progress
         See `Search`.
 
@@ -54,8 +54,7 @@ class GridSearch(Search):
 
     def search(self, evaluate: Evaluation) -> None:
         if self.grid is None:
-            machine, data = as_trained(evaluate.machine, evaluate.data(evaluate.machine))
-            evaluate.grid(_axes(_default_grid(machine, data)))
+            evaluate.grid(_axes(default_grid(evaluate)))
         elif isinstance(self.grid, list | tuple) and self.grid:
             evaluate(self.grid)
         else:
@@ -66,10 +65,16 @@ class GridSearch(Search):
             f"{name}={found.params[name]:g}"
             for name, values in found.axes.items()
             if _is_open_edge(name, found.params[name], values)
+            and not (
+                self.grid is None and name == "epsilon"
+            )  # its three values span all that helps
         ]
         if edges:
             where = " and ".join(edges)
-            warn(f"The best point is on the grid's edge, at {where}. Extend the grid.")
+            warn(
+                f"The best point is on the grid's edge, at {where}. Extend the grid, or use "
+                "AdaptiveSearch."
+            )
 
 
 def _axes(grid: Any) -> dict[str, list[Any]]:
@@ -87,34 +92,6 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     if not axes:
         raise ValueError("grid is empty. Name a parameter, or pass None for the default grid.")
     return axes
-
-
-def _default_grid(machine: Any, data: Data) -> dict[str, Any]:
-    """Powers of four around the C and the gamma that suit the data."""
-    recipe, names, grid = recipe_of(machine), machine.get_params(deep=False), {}
-    if not recipe.task.needs_y:
-        raise ValueError(
-            "A one-class machine has no labels to be tuned against, so there is no default grid. "
-            "Pass a grid, and a criterion that says what is wanted."
-        )
-    if "C" in names:
-        spread = 1.0 if recipe.task.has_classes else np.ptp(np.quantile(data.y, [0.1, 0.9])) / 2
-        grid["C"] = _powers_around((spread or 1.0) / data.weights[data.weights > 0].mean(), -2, 7)
-    elif "nu" in names:
-        grid["nu"] = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7])
-    if "kernel" in names and traits(recipe.kernel).has_width:
-        widths = [key for key in recipe.kernel.get_params() if key.endswith(("gamma", "sigma"))]
-        plain = snapshot(recipe.kernel).set_params(**dict.fromkeys(widths))
-        space = FeatureSpace.around(plain, data.X, data.weights, recipe.scale)
-        name = next((key for key in widths if key.endswith("gamma")), "gamma")
-        grid[f"kernel__{name}"] = _powers_around(space.traits.gamma, -4, 4)
-    if not grid:
-        raise ValueError(f"{machine!r} has no C, nu or kernel width to search. Pass a grid.")
-    return grid
-
-
-def _powers_around(value: float, start: int, stop: int) -> Any:
-    return 4.0 ** (round(math.log(value, 4)) + np.arange(start, stop))
 
 
 def _is_open_edge(name: str, best: Any, values: list[Any]) -> bool:

@@ -7,18 +7,9 @@ import numpy as np
 from ..common import Array
 from ..fitting import Data, Model, Refitter, given_data, has_own
 from ._base import ErrorEstimate
-from ._held_out import (
-    HeldOut,
-    Loss,
-    check_loss,
-    each_refit,
-    loss_per_row,
-    mean_loss,
-    predict_held_out,
-    warn_unless_converged,
-    worst_status,
-)
 from ._left_out_values import values_without
+from ._measures import Loss, LossMeasure, Tested, check_loss
+from ._refits import each_refit, warn_unless_converged, worst_status
 
 
 class LeaveOneOut(ErrorEstimate):
@@ -32,7 +23,7 @@ class LeaveOneOut(ErrorEstimate):
 
     Parameters
     ----------
-    loss
+    loss, response_method
         As in `CrossValidation`.
 
     Examples
@@ -43,61 +34,74 @@ class LeaveOneOut(ErrorEstimate):
     np.float64(1.0)
     """
 
-    def __init__(self, *, loss: Loss = None) -> None:
+    response_method: str | None = None  # for a pickle from before there was such a parameter
+
+    def __init__(self, *, loss: Loss = None, response_method: str | None = None) -> None:
         self.loss = loss
+        self.response_method = response_method
         self._check_parameters()
 
     def _check_parameters(self) -> None:
-        check_loss(self.loss)
+        check_loss(self.loss, self.response_method)
 
-    def _held_out(self, machine: Any) -> tuple[Any, Data, Array, Array]:
+    @property
+    def _needs_labels(self) -> bool:
+        return not callable(self.loss)
+
+    def _held_out(self, machine: Any) -> tuple[LossMeasure, list[Tested]]:
         model, data = self._model(machine), given_data(machine)
-        check_loss(self.loss, model.settings)
-        rows, predicted, status = _leave_each_out(model, data)
+        measure = LossMeasure(self.loss, self.response_method, model.settings, data)
+        tested, status = _leave_each_out(model, measure)
         warn_unless_converged(status, "with a row left out")
-        return model.settings, data, rows, predicted
+        return measure, [tested]
 
     def per_row(self, machine: Any) -> Array:
         """Each row's loss when it is left out."""
-        return loss_per_row(self.loss, *self._held_out(machine))
+        measure, tested = self._held_out(machine)
+        return measure.per_row(tested)
 
     def estimate(self, machine: Any) -> float:
-        """The weighted mean of `per_row`."""
-        return mean_loss(self.loss, *self._held_out(machine))
+        """The weighted loss over all the rows."""
+        measure, tested = self._held_out(machine)
+        error = measure.summary(tested)[0]
+        if np.isnan(error):
+            raise ValueError(measure.why_undefined())
+        return error
 
     def is_bound(self, machine: Any) -> bool:
-        """True at the optimum, unless the loss is the balanced error or a function."""
+        """True at the optimum, if the loss is the error, or one of those for numbers."""
         model = self._model(machine)
-        return (
-            model.solution.converged and self.loss != "balanced_error" and not callable(self.loss)
-        )
+        is_plain = self.loss in (None, "error") or model.recipe.task.has_tube
+        return model.solution.converged and is_plain and not callable(self.loss)
 
 
-def _leave_each_out(model: Model, data: Data) -> HeldOut:
-    """What the machine would predict for each row with weight, had that row been left out."""
-    rows, machine = np.flatnonzero(data.weights), model.settings
+def _leave_each_out(model: Model, measure: LossMeasure) -> tuple[Tested, str]:
+    """What the machine would give for each row with weight, had that row been left out."""
+    data, machine, task = model.given or model.data, model.settings, model.recipe.task
+    rows, refitter = np.flatnonzero(data.weights), Refitter(data, model, frozen=True)
     if len(rows) < 2:
         raise ValueError("Leave-one-out needs at least two rows with weight.")
-    whole, refitter = _needs_whole_refit(model, data), Refitter(data, model, frozen=True)
+    whole = _needs_whole_refit(model, data, measure.method)
     refitted, solved = rows[whole[rows]], rows[~whole[rows]]
 
     def without(row: int) -> tuple[Array, str]:
-        fold = refitter.fold(np.arange(len(data)) != row)
-        return predict_held_out(machine, fold, np.array([row]))
+        return measure.test(machine, refitter.fold(np.arange(len(data)) != row), np.array([row]))
 
     results = each_refit(without, refitted, machine, len(data), "Leave-one-out", "rows")
     if len(solved):
-        f, status = values_without(model, refitter.matrix(model.recipe), solved)
-        results.append((model.recipe.task.predictions(model, f), status))
-    predicted, statuses = zip(*results)
-    return np.append(refitted, solved), np.concatenate(predicted), worst_status(statuses)
+        is_label = measure.method == "predict"
+        f, status = values_without(model, refitter.matrix(model.recipe), solved, is_label)
+        outputs = task.predictions(model, f) if is_label else task.decisions(model, f)
+        results.append((measure.aligned(outputs, model.classes), status))
+    pieces, statuses = zip(*results)
+    return (np.append(refitted, solved), np.concatenate(pieces)), worst_status(statuses)
 
 
-def _needs_whole_refit(model: Model, data: Data) -> Array:
-    """A mask of the rows whose prediction does not follow from new values of the expansions."""
+def _needs_whole_refit(model: Model, data: Data, method: str) -> Array:
+    """A mask of the rows whose outputs do not follow from new values of the expansions."""
     task = model.recipe.task
     is_special = task.probability or model.recipe.adjusts_f or not task.needs_y
-    if is_special or has_own(model.settings, "fit", "predict"):
+    if is_special or has_own(model.settings, "fit", method):
         return np.ones(len(data), bool)
     if not task.has_classes:
         return np.zeros(len(data), bool)

@@ -9,23 +9,28 @@ from ..common import Array
 from ..fitting import BinaryModel, Model, Recipe, solve, solve_without
 from ..gram import KernelMatrix
 from ._geometry import Geometry, meets_theorems
-from ._held_out import each_refit, worst_status
 from ._local_refit import local_refit
+from ._refits import each_refit, worst_status
 
 _DOUBT = 20  # a decision value within so many tolerances of zero is solved again, more tightly
 
 
-def values_without(model: Model, matrix: KernelMatrix, rows: Array) -> tuple[Array, str]:
+def values_without(
+    model: Model, matrix: KernelMatrix, rows: Array, for_labels: bool
+) -> tuple[Array, str]:
     """A column for each binary model, and the worst status of the fits.
 
-    Where only the signs can matter, a value may stand in for another of the same sign.
+    `for_labels`, a value may stand in for another of the same sign, where only signs matter.
     """
     recipe, data, geometries = model.recipe, model.data, Geometry.of(model, matrix)
     f, wanted = np.zeros((len(data), len(model.parts))), np.zeros(len(data), bool)
     wanted[rows] = True
     if len(model.parts) > 1 or len(model.parts[0].rows) < np.count_nonzero(data.weights):
         f[rows] = model.values(data.X[rows])  # for the binary models that a row is not in
-    jobs, only_signs_matter = [], len(geometries) == 1 and meets_theorems(model, geometries)
+    jobs, only_signs_matter = (
+        [],
+        for_labels and len(geometries) == 1 and meets_theorems(model, geometries),
+    )
     for k, geometry in enumerate(geometries):
         f[geometry.rows, k], unknown = _proven(model, geometry, only_signs_matter)
         jobs += [(k, place) for place in np.flatnonzero(unknown & wanted[geometry.rows])]

@@ -109,7 +109,7 @@ class RegularisationPath(Summarised, ModelSelection):
         machine.set_params(C=min(1 / (size * training.weights.sum()), check_number("max_C", last)))
         exact = Automatic(tol=1e-12, memory_mb=recipe.trainer.memory_mb)
         model = refitter.train(without_sigmoids(with_trainer(machine, exact)))
-        kept = replace(model, settings=machine, given=None if data is given else given)
+        kept = replace(model, settings=machine, given=None if data.as_read is given else given)
         return Geometry(model, model.parts[0], matrix), kept, float(last)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -22,7 +22,17 @@ from ._base import ErrorEstimate, ModelSelection, check_estimate
 from ._chains import search_threads
 from ._cross_validation import CrossValidation
 from ._evaluation import NOT_REACHED, Evaluation, SearchResults
-from ._held_out import warn_unless_converged
+from ._refits import warn_unless_converged
+
+
+def _of_best_machine(name: str) -> Any:
+    """A property that is absent where the machine's is, since scikit-learn asks by `hasattr`."""
+
+    def get(search: "Search") -> Any:
+        is_fitted = search.__sklearn_is_fitted__()
+        return getattr(search.best_machine if is_fitted else unfitted(search.machine), name)
+
+    return property(get, doc=f"`best_machine`'s `{name}`, if it has that.")
 
 
 class Search(Summarised, ModelSelection, ABC):
@@ -34,6 +44,9 @@ class Search(Summarised, ModelSelection, ABC):
 
     Ties go to the simpler machine: a simpler kernel, a smaller C, a larger nu or epsilon, and then
     a wider kernel.
+
+    A fitted search predicts as its `best_machine` does. So it can end a scikit-learn `Pipeline`,
+    and `cross_val_score` gives an error that the choice of parameters has not flattered.
 
     Parameters
     ----------
@@ -64,6 +77,7 @@ class Search(Summarised, ModelSelection, ABC):
     n_jobs: int | None = None
     progress: bool | None = None
     _results: SearchResults | None = None
+    _default_criterion: type[ErrorEstimate] = CrossValidation
 
     def __init__(
         self,
@@ -84,16 +98,27 @@ class Search(Summarised, ModelSelection, ABC):
 
         It takes a list of dicts, each as for ``machine.set_params``, and returns an array of their
         errors, with NaN where one failed. The points of one call run in parallel.
+
+        ``evaluate(points, race=True)`` drops a point, and gives NaN, once its first folds show that
+        it cannot beat the best of the earlier calls.
         """
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Search, fit the best point on all the rows, and return self."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search, fit the best point on all the rows, and return self.
+
+        `groups` is as in `CrossValidation.estimate`. A one-class machine trains on all the rows,
+        and is judged against y if that is given: +1 for a usual row, and -1 for an unusual one.
+        """
         machine, settings, interrupted = unfitted(self.machine), snapshot(self), False
-        criterion = check_estimate(CrossValidation() if self.criterion is None else self.criterion)
+        criterion = (
+            self._default_criterion() if self.criterion is None else check_estimate(self.criterion)
+        )
         if self.n_jobs is not None:
             check_count("n_jobs, if not negative,", abs(self.n_jobs))
         progress = Progress(type(self).__name__, "points", None, self.progress)
-        evaluate = Evaluation(machine, criterion, (X, y, sample_weight), self.n_jobs, progress)
+        evaluate = Evaluation(
+            machine, criterion, (X, y, sample_weight), groups, self.n_jobs, progress
+        )
         try:
             with progress:
                 self.search(evaluate)
@@ -114,6 +139,11 @@ class Search(Summarised, ModelSelection, ABC):
         short = [status for status in statuses if status in ("max_iter", "max_time", "callback")]
         if short:
             warn_unless_converged(short[0], f"at {len(short)} of the search's points")
+        if criterion.is_meant_as_bound and not criterion.is_bound(found.best):
+            warn(
+                f"{criterion!r} is not a bound at the best point, so the true error there may be "
+                f"far above {found.error:.3g}. Check it with LeaveOneOut or CrossValidation."
+            )
         self._advise(found)
         return self
 
@@ -148,7 +178,8 @@ class Search(Summarised, ModelSelection, ABC):
 
     @property
     def results(self) -> Table:
-        """A `Table` of each point's parameters, error, status and seconds."""
+        """A `Table` of each point's parameters, error, status and seconds, and the standard error
+        of that error over the folds."""
         return self._found.table
 
     def to_frame(self) -> Any:
@@ -163,6 +194,34 @@ class Search(Summarised, ModelSelection, ABC):
         from ..plotting import plot_search
 
         return plot_search(self._found, ax)
+
+    # As an estimator
+
+    def predict(self, X: Any) -> Array:
+        """`best_machine`'s prediction for each row of X."""
+        return np.asarray(self.best_machine.predict(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """`best_machine`'s own score, such as its accuracy, whatever the criterion."""
+        return float(self.best_machine.score(X, y, sample_weight))
+
+    decision_function = _of_best_machine("decision_function")
+    predict_proba = _of_best_machine("predict_proba")
+    classes_ = _of_best_machine("classes_")
+    n_features_in_ = _of_best_machine("n_features_in_")
+    feature_names_in_ = _of_best_machine("feature_names_in_")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._results is not None
+
+    def __sklearn_tags__(self) -> Any:
+        return self.machine.__sklearn_tags__()
+
+    def get_metadata_routing(self) -> Any:
+        """What the machine asks of scikit-learn's metadata routing, and `groups` for `fit`."""
+        routing = self.machine.get_metadata_routing()
+        routing.fit.add_request(param="groups", alias=True)
+        return routing
 
     def _as_at_fit(self) -> Any:
         return self._results and self._results.settings

@@ -105,6 +105,7 @@ class SpanRule(MarginEstimate):
     True
     """
 
+    is_meant_as_bound = False
     _suits_regression = True
 
     def _values(self, geometry: Geometry) -> Array:

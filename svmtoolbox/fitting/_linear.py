@@ -1,0 +1,20 @@
+"""A model with the linear kernel, as weights on the features."""
+
+import numpy as np
+
+from ..common import Array
+from ._model import Model
+
+
+def linear_form(model: Model) -> tuple[Array, Array]:
+    """W and c, with a row and an entry for each part, such that f = X W' + c on encoded rows."""
+    space, X, weights = model.space, model.data.X, []
+    for part in model.parts:
+        used = np.flatnonzero(part.coefficients)
+        weights.append(space.weights(X, part.rows[used], part.coefficients[used]))
+    if weights[0] is None:
+        raise AttributeError(f"coef_ exists only for the Linear kernel, not {space.kernel!r}.")
+    if model.recipe.adjusts_f:
+        raise AttributeError(f"The f of {model.recipe.formulation.name} is not linear in X.")
+    W, mean = np.array(weights), space.transform.mean_of(X.shape[1])
+    return W, -np.array([part.b for part in model.parts]) - (W * mean).sum(axis=1)

@@ -1,0 +1,197 @@
+"""SVC and NuSVC.
+
+With two classes, scikit-learn's f is the toolbox's. With more, f > 0 favours a pair's first class,
+and so has the opposite sign.
+"""
+
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+
+from ..common import Array, check_choice
+from ..fitting import Model, pairs_of_each_class
+from ..machines import NuSupportVectorMachine, SupportVectorMachine
+from ._base import Estimator
+
+# The installed scikit-learn's own default. Both mean False.
+_VERSION = tuple(map(int, sklearn.__version__.split(".")[:2]))
+_NO_PROBABILITY: Any = "deprecated" if _VERSION >= (1, 9) else False
+
+
+def _has_probabilities(classifier: Any) -> bool:
+    return classifier.probability not in (False, "deprecated")
+
+
+class Classifier(ClassifierMixin, Estimator):
+    class_weight: Any
+    probability: Any
+    decision_function_shape: str
+    break_ties: bool
+
+    def _settings(self, y: Any) -> dict[str, Any]:
+        """The machine's arguments about classes. "balanced" counts rows, and not their weights."""
+        check_classification_targets(y)
+        check_choice("probability", self.probability, (True, False, "deprecated"))
+        check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+        labels = np.unique(y)
+        factors = compute_class_weight(self.class_weight, classes=labels, y=np.ravel(y))
+        class_weight = None if self.class_weight is None else dict(zip(labels.tolist(), factors))
+        return {"class_weight": class_weight, "probability": _has_probabilities(self)}
+
+    def _describe(self, model: Model) -> None:
+        """A vector of class i has its coefficient against j in row j, or in row j - 1 if j > i."""
+        self.classes_, self.class_weight_ = model.classes.copy(), model.class_weights.copy()
+        count, codes = len(model.classes), model.classes.searchsorted(model.data.y)
+        support = model.support[np.argsort(codes[model.support], kind="stable")]
+        coefficients, place = np.zeros((count - 1, len(support))), np.zeros(len(codes), int)
+        place[support] = np.arange(len(support))
+        for a, b, part in zip(*np.triu_indices(count, 1), model.parts):
+            used = np.flatnonzero(part.coefficients)
+            lines = np.where(part.targets[used] > 0, a, b - 1)
+            coefficients[lines, place[part.rows[used]]] = self._signs * part.coefficients[used]
+        self._set_vectors(model, support, coefficients)
+        self.n_support_ = np.bincount(codes[support], minlength=count).astype(np.int32)
+        self.intercept_ = 0.0 - self._signs * np.array([part.b for part in model.parts])
+        self.n_iter_ = np.array([part.solution.iterations for part in model.parts], np.int32)
+        sigmoids = np.zeros((0, 2)) if model.sigmoids is None else model.sigmoids
+        self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
+
+    @property
+    def _signs(self) -> float:
+        return 1.0 if len(self.classes_) == 2 else -1.0
+
+    def decision_function(self, X: Any) -> Array:
+        """f for two classes. For more, a column for each class ("ovr") or for each pair ("ovo")."""
+        f = self._f(X)
+        if len(self.classes_) == 2:
+            return f[:, 0]
+        if self.decision_function_shape == "ovo":
+            return -f
+        votes, summed = self._tally(f)
+        return np.asarray(votes + summed / (np.abs(summed) + 1) / 3)
+
+    def _tally(self, f: Array) -> tuple[Array, Array]:
+        """Each class's votes, and the sum of f in its favour."""
+        count = len(self.classes_)
+        votes, summed = np.empty((2, len(f), count))
+        for k, pairs in enumerate(pairs_of_each_class(count)):
+            is_second = np.arange(count - 1) < k
+            votes[:, k] = ((f[:, pairs] >= 0) == is_second).sum(axis=1)
+            summed[:, k] = np.where(is_second, f[:, pairs], -f[:, pairs]).sum(axis=1)
+        return votes, summed
+
+    def predict(self, X: Any) -> Array:
+        """The class with most votes, whatever the probabilities. Of equals it is the first, unless
+        `break_ties` is set."""
+        model = self._model
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False if decision_function_shape is 'ovo'.")
+        if len(self.classes_) == 2 and model.sigmoids is None:
+            return model.recipe.task.predict(model, self._input(X))
+        is_by_votes = len(self.classes_) == 2 or not self.break_ties
+        scores = self._tally(self._f(X))[0] if is_by_votes else self.decision_function(X)
+        return np.asarray(self.classes_[scores.argmax(axis=1)])
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of `classes_`, if ``probability=True``."""
+        if self._model.sigmoids is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        return np.asarray(self.machine_.predict_proba(self._input(X)))
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(np.log(self.predict_proba(X)))
+
+
+class SVC(Classifier):
+    """``sklearn.svm.SVC``, trained as a `SupportVectorMachine`."""
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: Any = _NO_PROBABILITY,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+
+    def _machine(self, y: Any, **parts: Any) -> Any:
+        return SupportVectorMachine(C=self.C, **self._settings(y), **parts)
+
+
+class NuSVC(Classifier):
+    """``sklearn.svm.NuSVC``, trained as a `NuSupportVectorMachine`."""
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: Any = _NO_PROBABILITY,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.nu = nu
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+
+    def _machine(self, y: Any, **parts: Any) -> Any:
+        return NuSupportVectorMachine(nu=self.nu, **self._settings(y), **parts)

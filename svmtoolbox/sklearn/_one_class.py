@@ -1,0 +1,60 @@
+"""OneClassSVM."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from ..common import Array
+from ..machines import OneClassMachine
+from ._base import Estimator
+
+
+class OneClassSVM(OutlierMixin, Estimator):
+    """``sklearn.svm.OneClassSVM``, trained as a `OneClassMachine`."""
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def _machine(self, y: Any, **parts: Any) -> Any:
+        return OneClassMachine(nu=self.nu, **parts)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on the rows X, and return self. y is ignored."""
+        super().fit(X, None, sample_weight)
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x), which is positive inside."""
+        return self._f(X)[:, 0]
+
+    def score_samples(self, X: Any) -> Array:
+        """f(x) + `offset_`: the higher, the more usual the row."""
+        return np.asarray(self.decision_function(X) + self.offset_)
+
+    def predict(self, X: Any) -> Array:
+        """+1 inside, and -1 outside."""
+        return np.where(self.decision_function(X) >= 0, 1, -1).astype(np.intp)

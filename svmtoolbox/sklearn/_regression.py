@@ -1,0 +1,92 @@
+"""SVR and NuSVR."""
+
+import math
+from typing import Any
+
+from sklearn.base import RegressorMixin
+
+from ..common import Array
+from ..machines import NuSupportVectorRegression, SupportVectorRegression
+from ._base import Estimator
+
+_FOR_INFINITY = 1e12  # the toolbox's regressions need a finite C
+
+
+class Regressor(RegressorMixin, Estimator):
+    C: float
+
+    @property
+    def _finite_C(self) -> float:
+        return _FOR_INFINITY if self.C == math.inf else self.C
+
+    def predict(self, X: Any) -> Array:
+        """f(x) for each row of X."""
+        return self._f(X)[:, 0]
+
+
+class SVR(Regressor):
+    """``sklearn.svm.SVR``, trained as a `SupportVectorRegression`."""
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def _machine(self, y: Any, **parts: Any) -> Any:
+        return SupportVectorRegression(C=self._finite_C, epsilon=self.epsilon, **parts)
+
+
+class NuSVR(Regressor):
+    """``sklearn.svm.NuSVR``, trained as a `NuSupportVectorRegression`."""
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.nu = nu
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.tol = tol
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def _machine(self, y: Any, **parts: Any) -> Any:
+        return NuSupportVectorRegression(C=self._finite_C, nu=self.nu, **parts)

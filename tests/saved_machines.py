@@ -37,6 +37,14 @@ def _with_duplicates():
     return SVM(C=0.3).fit(np.tile(X, (51, 1)), np.tile(Y, 51), np.linspace(0.01, 0.1, 2040))
 
 
+MIXED = pd.DataFrame({"x": X[:, 0], "kind": np.array(["a", "b", None])[np.arange(len(X)) % 3]})
+MIXED.loc[3, "x"] = np.nan
+
+
+def _on_a_table():
+    return st.SupportVectorRegression(missing="mean", scale_target=True).fit(MIXED, TARGETS)
+
+
 def _with_an_unused_class():
     machine = SVM(class_weight=dict(zip(np.unique(CLASSES).tolist(), (0, 2, 0.3))))
     return machine.fit(MANY, CLASSES, np.arange(45) % 4)
@@ -63,6 +71,9 @@ MAIN = {
     "hard-margin": lambda: (SVM(C=np.inf, kernel=st.RBF(gamma=9)).fit(X, Y), X),
     "nystroem": lambda: (SVM(kernel=st.Nystroem(st.RBF(), 9), scale=True).fit(X, Y), X),
     "landmarks": lambda: (SVM(kernel=st.Nystroem(st.RBF(), 9)).fit(MANY, CLASSES).strip(), MANY),
+    "table": lambda: (_on_a_table(), MIXED),
+    "reduced": lambda: (_on_a_table().strip(vectors=5), MIXED),
+    "w": lambda: (SVM(kernel=st.Linear(), scale=True).fit(MANY, CLASSES).strip(), MANY),
     "unconverged": lambda: (SVM(trainer=st.Chunking(size=4, max_iter=3)).fit(X, Y), X),
 }
 

@@ -97,6 +97,7 @@ class Session:
                     continue
             solution = self.machine.solution
             assert np.isfinite([*self.machine.alpha, self.machine.b]).all()
+            caught = [each for each in caught if "scale_target" not in str(each.message)]
             assert [each.category for each in caught] == [st.ConvergenceWarning] * (
                 not solution.converged
             )

@@ -123,7 +123,12 @@ def test_an_impossible_array_is_named(kind):
         # A wrong length shows in the first array that depends on it.
         cause = {"sizes": "(sizes|history)", "classes": "(classes|class_weights)"}.get(name, name)
         for version in spoiled(name, array):
-            assert_refused(header, arrays | {name: version}, cause)
+            is_a_gap = (kind, name) == ("table", "X") and np.isfinite(array.flat[0])
+            is_a_gap = is_a_gap and version.dtype == float and np.isnan(version.flat[0])
+            is_relabelled = (kind, name) == ("w", "classes") and version.shape == (3,)
+            is_relabelled = is_relabelled and version.dtype == int
+            if not (is_a_gap or is_relabelled):  # which some machine could have
+                assert_refused(header, arrays | {name: version}, cause)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from ._base import Decision, Formulation
 from ._epsilon_tube import EpsilonTube
 from ._hard_margin import HardMargin
+from ._nearest_points import NoMargin
 from ._nu_margin import NuMargin
 from ._nu_tube import NuTube
 from ._one_class import OneClass
@@ -14,6 +15,7 @@ __all__ = [
     "EpsilonTube",
     "Formulation",
     "HardMargin",
+    "NoMargin",
     "NuMargin",
     "NuTube",
     "OneClass",

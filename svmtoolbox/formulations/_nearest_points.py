@@ -14,6 +14,10 @@ from ._base import Decision, signed_box
 from ._overlap import hulls_meet
 
 
+class NoMargin(ValueError):
+    """The classes' hulls meet, or come too near for float64 to part them."""
+
+
 def nearest_points(
     gram: Gram, rows: Array, y: Array, bounds: Array | float, total: float
 ) -> DualProblem:
@@ -47,7 +51,7 @@ def rescaled(
     if is_lost and solution.status.startswith("broken"):
         raise ValueError(REMEDIES[solution.status])
     if (is_lost or solution.status == "precision") and hulls_meet(problem, solution.beta):
-        raise ValueError(if_overlapping)
+        raise NoMargin(if_overlapping)
     if is_lost:
-        raise ValueError(if_too_thin)
+        raise NoMargin(if_too_thin)
     return Decision(b=-(negative + positive) / 2 / margin, scale=margin)

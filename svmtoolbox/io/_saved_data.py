@@ -53,8 +53,7 @@ def read_data(archive: Archive, recipe: Recipe) -> Data:
     data = Data(X, y, weights, read_names(archive.header["names"], recipe, width), schema=schema)
     if not is_encoded:
         return data.encoded(encoding)
-    require(np.all(weights == 1), "'sample_weight' must be 1 for each vector")
-    return data.of_features(X, y, encoding)
+    return data.of_features(X, y, encoding).reweighted(weights)
 
 
 def _read_rows(archive: Archive, name: str, n: int, width: int, has_gaps: bool = False) -> Rows:

@@ -166,6 +166,7 @@ def _implied_sets(model: Model) -> list[TrainingSet]:
     if model.source == "reduced":
         n, has_classes = len(data), task.has_classes
         require(not has_classes or np.isin(data.y, classes).all(), "'y' is not among 'classes'")
+        require(np.all(data.weights == 1), "'sample_weight' must be 1 for each vector")
         return [TrainingSet(np.arange(n), np.zeros(n), np.ones(n))] * len(task.keys(classes))
     return task.implied_sets(model)
 

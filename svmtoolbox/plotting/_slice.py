@@ -58,8 +58,8 @@ class Slice:
         if k in self._codes:  # spread a little, so that they do not hide each other
             spread = (scatter(np.arange(len(column)) * (k + 1)) - 0.5) / 2
             return np.asarray(self._codes[k].searchsorted(column) + spread)
-        gaps = np.isnan(column)
-        return np.where(gaps, np.average(np.nan_to_num(column), weights=weights * ~gaps), column)
+        mean = np.average(np.nan_to_num(column), weights=_without_gaps(weights, column))
+        return np.where(np.isnan(column), mean, column)
 
     def _as_read(self, k: int, name: str, value: Any) -> float:
         if k not in self._categories:
@@ -137,6 +137,12 @@ def _dense(X: Rows) -> Array:
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
 
 
+def _without_gaps(weights: Array, values: Array) -> Array:
+    """The weights of the values. A stripped machine's column may hold nothing but gaps."""
+    counted = weights * ~np.isnan(values)
+    return np.where(counted.any(axis=0), counted, 1.0)
+
+
 def _typical(data: Data) -> Array:
     X, weights, typical = data.X, data.weights, np.zeros(data.X.shape[1])
     full = np.arange(len(typical))
@@ -145,7 +151,7 @@ def _typical(data: Data) -> Array:
         full = np.flatnonzero(2 * filled >= weights.sum())
     if len(full):
         columns = _dense(X[:, full])
-        counted = weights[:, None] * ~np.isnan(columns)
+        counted = _without_gaps(weights[:, None], columns)
         options: Any = {"axis": 0, "weights": counted, "method": "inverted_cdf"}
         lower, upper = (
             np.quantile(sign * np.nan_to_num(columns), 0.5, **options) for sign in (1, -1)

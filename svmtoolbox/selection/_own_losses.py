@@ -76,11 +76,10 @@ def _wanted_outputs(
 ) -> str | None:
     """The method whose outputs a function of two classes is made for, if it is not `predict`."""
     signs, leaning = 2 * is_second - 1, 0.25 + is_second / 2
-    only_order_counts = tried(signs) == tried(far + signs / 10) < tried(far - signs / 10)
-    has_a_margin = tried(2 * signs) == tried(signs) < tried(signs / 2) < tried(-signs)
-    if only_order_counts or has_a_margin:
+    if tried(signs) == tried(far + signs / 10) < tried(far - signs / 10):  # only the order counts
         return "decision_function"
     mild, is_refused_beyond_1 = tried(1 - leaning), np.isnan(tried(far + signs))
     if tried(leaning) < mild and (is_refused_beyond_1 or not wrong < 10 * mild):
         return "predict_proba"
-    return None
+    has_a_margin = tried(2 * signs) == tried(signs) < tried(signs / 2) < tried(signs / 4)
+    return "decision_function" if has_a_margin else None

@@ -50,7 +50,7 @@ class Estimator(BaseEstimator, ABC):
         rows = _kernel_matrix(self.kernel, X, X) if callable(self.kernel) else X
         weights = _weights(sample_weight, rows.shape[0])
         machine = self._machine(y, kernel=self._kernel(rows), trainer=self._trainer())
-        model = Refitter(check_data(machine, rows, y, weights)).train(machine)
+        model = self._train(Refitter(check_data(machine, rows, y, weights)), machine)
         if model.status == "max_iter":
             remedy = "Scale the features, or raise max_iter."
             warn(
@@ -63,6 +63,9 @@ class Estimator(BaseEstimator, ABC):
         self.shape_fit_ = getattr(X, "shape", (rows.shape[0],))
         self._describe(model)
         return self
+
+    def _train(self, refitter: Refitter, machine: Any) -> Model:
+        return refitter.train(machine)
 
     def _checked(self, X: Any, y: Any) -> tuple[Any, Any]:
         if callable(self.kernel):  # which may take any objects

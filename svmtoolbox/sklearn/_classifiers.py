@@ -4,6 +4,7 @@ With two classes, scikit-learn's f is the toolbox's. With more, f > 0 favours a 
 and so has the opposite sign.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..common import Array, check_choice
-from ..fitting import Model, pairs_of_each_class
+from ..common import Array, check_choice, warn
+from ..fitting import Model, Refitter, pairs_of_each_class
+from ..formulations import NoMargin
 from ..machines import NuSupportVectorMachine, SupportVectorMachine
 from ._base import Estimator
 
@@ -73,18 +75,15 @@ class Classifier(ClassifierMixin, Estimator):
             return f[:, 0]
         if self.decision_function_shape == "ovo":
             return -f
-        votes, summed = self._tally(f)
-        return np.asarray(votes + summed / (np.abs(summed) + 1) / 3)
+        summed = self._by_class(f, -f)
+        return np.asarray(self._by_class(f > 0, f <= 0) + summed / (np.abs(summed) + 1) / 3)
 
-    def _tally(self, f: Array) -> tuple[Array, Array]:
-        """Each class's votes, and the sum of f in its favour."""
-        count = len(self.classes_)
-        votes, summed = np.empty((2, len(f), count))
-        for k, pairs in enumerate(pairs_of_each_class(count)):
-            is_second = np.arange(count - 1) < k
-            votes[:, k] = ((f[:, pairs] >= 0) == is_second).sum(axis=1)
-            summed[:, k] = np.where(is_second, f[:, pairs], -f[:, pairs]).sum(axis=1)
-        return votes, summed
+    def _by_class(self, to_second: Array, to_first: Array) -> Array:
+        """Each class's sum of what its pairs give to their second class, or to their first."""
+        sums = np.empty((len(to_first), len(self.classes_)))
+        for k, pairs in enumerate(pairs_of_each_class(len(self.classes_))):
+            sums[:, k] = to_second[:, pairs[:k]].sum(axis=1) + to_first[:, pairs[k:]].sum(axis=1)
+        return sums
 
     def predict(self, X: Any) -> Array:
         """The class with most votes, whatever the probabilities. Of equals it is the first, unless
@@ -94,9 +93,10 @@ class Classifier(ClassifierMixin, Estimator):
             raise ValueError("break_ties must be False if decision_function_shape is 'ovo'.")
         if len(self.classes_) == 2 and model.sigmoids is None:
             return model.recipe.task.predict(model, self._input(X))
-        is_by_votes = len(self.classes_) == 2 or not self.break_ties
-        scores = self._tally(self._f(X))[0] if is_by_votes else self.decision_function(X)
-        return np.asarray(self.classes_[scores.argmax(axis=1)])
+        if self.break_ties and len(self.classes_) > 2:
+            return np.asarray(self.classes_[self.decision_function(X).argmax(axis=1)])
+        f = self._f(X)  # at zero, LIBSVM votes for the second class
+        return np.asarray(self.classes_[self._by_class(f >= 0, f < 0).argmax(axis=1)])
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -195,3 +195,14 @@ class NuSVC(Classifier):
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return NuSupportVectorMachine(nu=self.nu, **self._settings(y), **parts)
+
+    def _train(self, refitter: Refitter, machine: Any) -> Model:
+        """Where nu leaves no margin, LIBSVM returns rounding noise. A script should still run."""
+        while True:
+            with suppress(NoMargin):
+                model = refitter.train(machine)
+                break
+            machine.nu *= 1.1  # until there is a margin, or nu is refused as too large
+        if machine.nu != self.nu:
+            warn(f"At nu={self.nu:g} the classes overlap, so nu={machine.nu:.3g} was used instead.")
+        return model

@@ -18,7 +18,7 @@ def keep(name: str) -> None:
 
 matplotlib.use("Agg")
 plt.show = lambda: None
-for name in [*EXAMPLES.split(), "weighted_regression", "published_findings"]:
+for name in [*EXAMPLES.split(), "weighted_regression", "quantile_bands", "published_findings"]:
     runpy.run_path(str(HERE.parent / "examples" / f"{name}.py"))
     keep(name)
 readme = (HERE.parent / "README.md").read_text(encoding="utf-8")

@@ -171,7 +171,7 @@ class TestAsAnEstimator:
 
     def test_groups_are_routed_to_it(self):
         hinge = st.CrossValidation(loss="hinge")
-        groups, search = np.arange(200) // 17, st.GridSearch(SVM(), {"C": [1]}, hinge)
+        groups, search = np.arange(200) // 17, st.GridSearch(SVM(), {"C": [1]}, criterion=hinge)
         with sklearn.config_context(enable_metadata_routing=True):
             settings = {"cv": GroupKFold(2), "params": {"groups": groups}, "return_indices": True}
             found = cross_validate(search, X, Y, return_estimator=True, **settings)

@@ -1,6 +1,6 @@
 """Where do the middle 80% of prices lie, when each row stands for several sales?
 
-Cheap houses sell more often here, so a band for the typical sale lies below one for the typical row.
+Cheap houses sell more often here, so the band for a typical sale lies below a typical row's.
 """
 
 import numpy as np

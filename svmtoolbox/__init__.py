@@ -34,7 +34,7 @@ from .machines import (
     SupportVectorMachine,
     SupportVectorRegression,
 )
-from .plotting import animate, explore, plot_estimates, plot_kkt, plot_machine
+from .plotting import animate, explore, plot_estimates, plot_kkt, plot_machine, plot_panels
 from .selection import (
     AdaptiveSearch,
     CrossValidation,
@@ -136,6 +136,7 @@ __all__ = [
     "plot_estimates",
     "plot_kkt",
     "plot_machine",
+    "plot_panels",
     "read_libsvm",
     "read_libsvm_model",
     "study_trainers",

@@ -16,6 +16,7 @@ from ..tables import (
     notice,
     read_training_rows,
     take_rows,
+    target_name,
 )
 from ._data import Data
 from ._model import Model
@@ -29,7 +30,7 @@ def training_data(owner: str, recipe: Recipe, X: Any, y: Any, sample_weight: Any
     """What the toolbox's own `fit` makes of its arguments."""
     rows, schema = _training_rows(recipe, X)
     data = with_targets(owner, recipe.task, rows, y, sample_weight)
-    data = replace(data, names=column_names(X), schema=schema)
+    data = replace(data, names=column_names(X), schema=replace(schema, target=target_name(y)))
     _require_weight(data)
     if schema.categories or recipe.missing == "mean":
         _check_columns(data)
@@ -42,7 +43,8 @@ def any_data(owner: str, task: Task, X: Any, y: Any, sample_weight: Any) -> Data
         rows = check_rows(X, objects=True, copy=True)
     except ValueError:  # such as gaps, which it may fill
         rows = X.tocsr(copy=True) if hasattr(X, "tocsr") else np.array(X, ndmin=1)
-    data = replace(with_targets(owner, task, rows, y, sample_weight), names=column_names(X))
+    data = with_targets(owner, task, rows, y, sample_weight)
+    data = replace(data, names=column_names(X), schema=Schema(target=target_name(y)))
     _require_weight(data)
     return data
 
@@ -123,5 +125,7 @@ def check_features(model: Model, X: Any) -> Rows:
 def further_data(model: Model, X: Any, y: Any, sample_weight: Any) -> Data:
     """What `add` makes of its arguments."""
     is_matrix, owner = model.space.traits.is_matrix, type(model.settings).__name__
-    rows, schema = (check_rows(X), Schema()) if is_matrix else read_features(model, X)
+    rows, schema = (
+        (check_rows(X), model.data.as_read.schema) if is_matrix else read_features(model, X)
+    )
     return replace(with_targets(owner, model.recipe.task, rows, y, sample_weight), schema=schema)

@@ -144,6 +144,12 @@ class Classification(Task):
         negative, positive = (model.data.y == label for label in model.classes)
         return np.maximum(np.select([positive, negative], [1 - f, 1 + f]), 0.0)
 
+    def margins(self, model: Model, f: Array, classes: Array) -> Array:
+        count = len(model.classes)
+        if model.scheme == "one-vs-rest":
+            return np.asarray(np.where(np.arange(count) == classes[:, None], f, -f).min(axis=1))
+        return multiclass.least_margins(f, classes, count)
+
     def facts(self, model: Model) -> dict[str, Any]:
         facts = {"classes": listed(model.classes)}
         if len(model.parts) > 1:
@@ -209,7 +215,7 @@ class Classification(Task):
             return winners, np.ones(len(f), bool)
         if self.multiclass == "one-vs-rest":
             return winners, (scores >= scores.max(axis=1)[:, None] - 2 * error).sum(axis=1) == 1
-        return winners, multiclass.beats_all(f, winners, len(model.classes), error)
+        return winners, self.margins(model, f, winners) > error
 
 
 def _pairs(codes: Array, one: int, others: Array, weights: Array) -> list[TrainingSet]:

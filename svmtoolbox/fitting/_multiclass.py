@@ -27,10 +27,10 @@ def _sides(count: int) -> Any:
     return sparse.csr_array((signs.ravel(), pairs_of_each_class(count).flatten(), starts))
 
 
-def beats_all(f: Array, classes: Array, count: int, error: float) -> Array:
-    """Whether each row's class wins all its pairs by more than `error`."""
+def least_margins(f: Array, classes: Array, count: int) -> Array:
+    """For each row, the least by which its class wins any of its pairs. A loss is negative."""
     own = np.take_along_axis(f, pairs_of_each_class(count)[classes], axis=1)
-    return np.asarray((np.where(np.arange(count - 1) < classes[:, None], own, -own) > error).all(1))
+    return np.asarray(np.where(np.arange(count - 1) < classes[:, None], own, -own).min(axis=1))
 
 
 def descend(node: Any, n: int, count: int) -> Array:

@@ -110,6 +110,10 @@ class Task:
         """How far each training row, with this f, lies on the wrong side of its margin."""
         return np.maximum(np.abs(model.data.y - f) - model.parts[0].tube, 0.0)
 
+    def margins(self, model: "Model", f: Array, classes: Array) -> Array:
+        """The least y f(x) over the binary models, for rows of these class numbers. Or just f."""
+        return f[:, 0]
+
     def score(self, predicted: Array, y: Any, weights: Array) -> float:
         """R^2."""
         y = check_numbers(y, "y", len(predicted))

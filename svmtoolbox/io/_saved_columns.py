@@ -37,7 +37,7 @@ def read_names(names: Any, recipe: Recipe, width: int) -> Array | None:
 def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
     """Each column of categories is [its number, its values, the codes that have an indicator]."""
     categories = [[j, own, encoding.codes[j].tolist()] for j, own in schema.categories.items()]
-    return {"categories": categories, "units": list(schema.units.items())}
+    return {"categories": categories, "units": list(schema.units.items()), "target": schema.target}
 
 
 def encoding_arrays(encoding: Encoding) -> dict[str, Any]:
@@ -49,8 +49,9 @@ def read_columns(
 ) -> tuple[Schema, Encoding]:
     """Given the stored rows, which are as they were read unless they are encoded."""
     with blaming("schema"):
-        stored = archive.header.get("schema", {"categories": [], "units": []})
-        require_names(stored, ("categories", "units"), "it")
+        stored = archive.header.get("schema", stored_schema(Schema(), Encoding()))
+        require_names(stored, ("categories", "units", "target"), "it")
+        require(isinstance(stored["target"], str | None), "the target's name is not text")
         require(type(stored["categories"]) is type(stored["units"]) is list, "a list is missing")
         categories = {j: _categories(own) for j, own, _ in stored["categories"]}
         codes = {j: _codes(own, len(categories[j])) for j, _, own in stored["categories"]}
@@ -73,7 +74,7 @@ def read_columns(
     fills = archive.finite("fills", numeric) if recipe.missing == "mean" else None
     target = tuple(archive.finite("target_scale", 2).tolist()) if recipe.scale_target else None
     require(target is None or target[1] > 0, "the deviation in 'target_scale' is not positive")
-    return Schema(categories, units), Encoding(codes, fills, target)
+    return Schema(categories, units, stored["target"]), Encoding(codes, fills, target)
 
 
 def _categories(values: Any) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ from ._detector import Detector
 from ._one_class import OneClassMachine
 from ._quantile import QuantileRegression
 from ._regression import NuSupportVectorRegression, SupportVectorRegression
+from ._row_choice import check_row_choice
 
 #: The machines that `save` can write.
 BUILT_IN = (
@@ -34,4 +35,5 @@ __all__ = [
     "QuantileRegression",
     "SupportVectorMachine",
     "SupportVectorRegression",
+    "check_row_choice",
 ]

@@ -232,11 +232,15 @@ class Machine(Fittable):
         self,
         ax: Any = None,
         *,
+        view: str | None = None,
         features: Any = None,
         at: Any = None,
         flagged: Any = None,
         resolution: int = 200,
         legend: bool = True,
+        colors: Any = None,
+        markers: Any = None,
+        ring_size: float = 1.0,
     ) -> Any:
         """Draw the fit with its support vectors, and return the Axes.
 
@@ -244,19 +248,24 @@ class Machine(Fittable):
         ----------
         ax
             The Axes to draw on. By default, a new figure's.
+        view
+            "slice", "margin" or "surface". With more than two features, the default is "margin".
         features, at
-            The one or two features to show, and the values at which to hold the others.
+            For a slice: one or two features to show, and the values at which to hold the others.
         flagged
             Rows to mark: row numbers, a mask, or an `ErrorEstimate`.
         resolution, legend
             How many values of each feature to evaluate, and whether to draw a legend.
+        colors, markers, ring_size
+            Those of the classes, and the size of the rings around I and J. Zero hides them.
 
         See `plot_machine` for more.
         """
         from ..plotting import plot_machine
 
-        view = {"features": features, "at": at, "flagged": flagged}
-        return plot_machine(self, ax, resolution=resolution, legend=legend, **view)
+        what = {"view": view, "features": features, "at": at, "flagged": flagged}
+        how = {"colors": colors, "markers": markers, "ring_size": ring_size}
+        return plot_machine(self, ax, resolution=resolution, legend=legend, **what, **how)
 
     def save(self, path: str | os.PathLike[str] | BinaryIO) -> None:
         """Write the machine to one .npz file, or to an open binary file. `load` reads it."""

@@ -6,7 +6,9 @@ from ._estimates import plot_estimates
 from ._explorer import explore
 from ._kkt import plot_kkt
 from ._machine import plot_machine
-from ._searches import plot_descent, plot_path, plot_search
+from ._panels import plot_panels
+from ._path import plot_path
+from ._searches import plot_descent, plot_search
 from ._studies import plot_growth, plot_profiles
 
 __all__ = [
@@ -18,6 +20,7 @@ __all__ = [
     "plot_growth",
     "plot_kkt",
     "plot_machine",
+    "plot_panels",
     "plot_path",
     "plot_profiles",
     "plot_search",

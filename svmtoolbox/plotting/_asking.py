@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, Rows, holds_vectors
-from ..fitting import follows_f, given_data, has_own, model_of
+from ..fitting import Model, follows_f, given_data, has_own, model_of
+from ._style import NO_LABELS
 
 
 def has_features(machine: Any) -> bool:
@@ -37,12 +38,43 @@ def labels(machine: Any) -> Array:
     return model.classes if model.given is None else np.unique(data.y[data.weights > 0])
 
 
+def classes(machine: Any) -> Array:
+    """The labels that its training rows have, or `NO_LABELS`."""
+    return labels(machine) if model_of(machine).recipe.task.has_classes else NO_LABELS
+
+
 def winners(machine: Any, rows: Rows) -> Array:
     """The place in `labels` of each row's prediction, or -1 if it is something else."""
     known, predicted = labels(machine), machine.predict(given_data(machine).like_given(rows))
     return np.select([np.asarray(predicted) == label for label in known], range(len(known)), -1)
 
 
-def is_cut_by_f(machine: Any) -> bool:
-    """Whether one level of one function f parts the machine's predictions."""
-    return len(model_of(machine).parts) == 1 and not has_own(machine, "predict")
+def own_predictions(machine: Any) -> Array:
+    """Those on the training rows. What training left is used if it will do."""
+    model, data = model_of(machine), given_data(machine)
+    if has_own(machine, "fit", "predict"):
+        return np.asarray(machine.predict(data.as_given(np.arange(len(data)))))
+    f = np.zeros(len(data))
+    f[model.parts[0].rows] = model.own_values(model.parts[0])
+    return model.recipe.task.predictions(model, f[:, None])
+
+
+def level_of(model: Model) -> float | None:
+    """The f above which the model predicts its second label, if there is one such value.
+
+    With probabilities it is where they are equal, which need not be at zero.
+    """
+    if len(model.parts) > 1:
+        return None
+    slope, intercept = (1.0, 0.0) if model.sigmoids is None else model.sigmoids[0]
+    return float(0.0 - intercept / slope) if slope > 0 else None
+
+
+def threshold(machine: Any) -> float | None:
+    """`level_of` its model, unless it has a `predict` of its own."""
+    return None if has_own(machine, "predict") else level_of(model_of(machine))
+
+
+def sizes_of_sets(machine: Any) -> str:
+    free, bounded = model_of(machine).free_and_bounded()
+    return f"|I| = {len(free)}, |J| = {len(bounded)}"

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..common import Table
-from ._style import add_legend, colours, label, marker
+from ._legend import add_legend
+from ._style import colours, figure_size, label, marker
 
 _COSTS = {"seconds": "seconds", "kernel_evaluations": "kernel evaluations"}
 _RESOLVED = 1e-12  # a relative distance below this is rounding
@@ -19,15 +20,15 @@ def plot_convergence(
 
     One with only a start and an end is a marker. A cost that was not counted is left out.
     """
-    is_crowded = ax is None and len(histories) > 5
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(
-            1, 2, figsize=(9 + 2 * is_crowded, 3.8), sharey=True, layout="constrained"
-        )[1]
+        ax = pyplot.subplots(1, 2, figsize=figure_size(10, 3.8), sharey=True, layout="constrained")[
+            1
+        ]
+    drawn = {}
     for panel, (cost, name) in zip(np.ravel(ax), _COSTS.items()):
-        entries, onsets = [], []
+        onsets = []
         for k, (trainer, colour) in enumerate(zip(histories, colours(len(histories)))):
             x = histories[trainer][cost]
             distance = (optimum - histories[trainer]["objective"]) / (abs(optimum) or 1.0)
@@ -36,7 +37,7 @@ def plot_convergence(
                 style = {"color": colour, "marker": marker(k), "markevery": [-1]}
                 style["drawstyle"] = "steps-post"  # nothing is gained until the next point
                 line = panel.loglog(x[shown], np.maximum(distance[shown], _RESOLVED), **style)[0]
-                entries.append((line, trainer))
+                drawn[trainer] = line
                 onsets.append(x[shown & (distance < 0.7 * distance[0])].min(initial=x[-1]))
         if onsets:  # leave out the decades before any trainer has moved
             right = 1.5 * panel.dataLim.x1
@@ -47,8 +48,5 @@ def plot_convergence(
         if cost == "seconds":
             goal = "the optimum" if is_exact else "a bound on the optimum"
             label(panel, y=f"relative distance from {goal}")
-            if is_crowded:
-                add_legend(ax[1], entries, loc="upper left", bbox_to_anchor=(1.01, 1))
-            else:
-                add_legend(panel, entries, loc="lower left")
+    add_legend(panel, [(line, trainer) for trainer, line in drawn.items()])
     return ax

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Progress
+from ..common import Array, Progress
 from ..fitting import fitted_copy, follows_f, given_data, model_of, unfitted
 from ..selection import (
     CrossValidation,
@@ -17,8 +17,11 @@ from ..selection import (
     XiAlpha,
     check_estimate,
 )
+from ._legend import Entry, add_legend, sample
 from ._searches import positions
-from ._style import INK, add_legend, axes, beside, colours, label, marker
+from ._style import RED, axes, colours, ink, label, marker, thickness
+
+_FAR = 8  # times the largest true error
 
 
 def plot_estimates(
@@ -30,6 +33,10 @@ def plot_estimates(
     estimates: Sequence[ErrorEstimate] | None = None,
 ) -> Any:
     """Draw estimates beside the true leave-one-out error along one parameter; return the Axes.
+
+    A hollow marker shows where an estimate that is meant as a bound is not proven to be one, and a
+    red cross where it is in fact below the true error. If a curve lies far above the true error,
+    the upper part of the axis is logarithmic.
 
     Parameters
     ----------
@@ -65,20 +72,54 @@ def plot_estimates(
     others = [each for each in map(check_estimate, estimates) if type(each) is not LeaveOneOut]
     truth = next((each for each in estimates if type(each) is LeaveOneOut), LeaveOneOut(loss=loss))
 
-    errors, data = [], given_data(machine)
+    errors, doubts, data = [], [], given_data(machine)
     with Progress("Estimates", "values", len(values), None) as progress:
         for value in values:
             other = fitted_copy(unfitted(model.settings).set_params(**{parameter: value}), data)
             errors.append([each.estimate(other) for each in (*others, truth)])
+            doubts.append([each.is_meant_as_bound and not each.is_bound(other) for each in others])
             progress.advance()
 
-    ax, entries = axes(ax), []
-    x, curves = positions(ax.xaxis, values), np.transpose(errors)
-    for k, (each, colour) in enumerate(zip(others, colours(len(others)))):
-        line = ax.plot(x, curves[k], color=colour, marker=marker(k), ms=4, lw=1.2)[0]
-        entries.append((line, repr(each).removesuffix("()")))
-    entries.append((ax.plot(x, curves[-1], color=INK, lw=2.2, zorder=1)[0], "LeaveOneOut (true)"))
-    ax.set_ylim(bottom=0)
+    ax, names = axes(ax), [repr(each).removesuffix("()") for each in others]
+    *curves, true = np.transpose(errors)
+    entries = _draw(ax, positions(ax.xaxis, values), names, curves, np.transpose(doubts), true)
+    _scale(ax, np.array(errors), true)
     label(ax, parameter, "absolute error" if loss else "error")
-    add_legend(ax, entries, **beside(ax))
+    add_legend(ax, entries)
     return ax
+
+
+def _draw(
+    ax: Any, x: Array, names: list[str], curves: list[Array], doubts: Array, true: Array
+) -> list[Entry]:
+    entries, notes = [], {}
+    for k, (name, curve, colour) in enumerate(zip(names, curves, colours(len(names)))):
+        line = ax.plot(x, curve, color=colour, marker=marker(k), ms=5, lw=thickness(1.2))[0]
+        entries.append((line, name))
+        unproven, failed = doubts[k], doubts[k] & (curve < true - 1e-12)
+        if unproven.any():
+            hollow = {"facecolors": [ax.get_facecolor()], "edgecolors": colour, "zorder": 3}
+            ax.scatter(x[unproven], curve[unproven], 25, marker=marker(k), **hollow)
+            notes["not a proven bound"] = sample(ls="", marker="o", ms=5, mfc="none", mec=ink())
+        if failed.any():
+            crosses = ax.scatter(x[failed], curve[failed], 70, RED, marker="x", zorder=4)
+            notes["below the true error"] = crosses
+    line = ax.plot(x, true, color=ink(), lw=thickness(2.2), marker="", zorder=1)[0]
+    return [*entries, (line, "LeaveOneOut (true)"), *((v, text) for text, v in notes.items())]
+
+
+def _scale(ax: Any, errors: Array, true: Array) -> None:
+    """Keep the lower half of the axis for the true error and what lies near it."""
+    from matplotlib.ticker import MaxNLocator
+
+    known = errors[np.isfinite(errors)]
+    least = np.nanmax(true) or known[known > 0].min(initial=1)
+    if known.max(initial=0) > _FAR * least:
+        ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, 1.5 * least)
+        powers = 10 ** np.arange(np.ceil(np.log10(2 * ticks[-1])), np.log10(2 * known.max()))
+        ax.set_yscale(
+            "symlog", linthresh=ticks[-1], linscale=np.log10(known.max() / ticks[-1]) + 0.3
+        )
+        ax.set_yticks([*ticks, *powers], [f"{tick:g}" for tick in (*ticks, *powers)])
+        ax.hlines(ticks[-1], 0, 1, ink(), ":", lw=0.5, transform=ax.get_yaxis_transform())
+    ax.set_ylim(bottom=0)

@@ -1,44 +1,51 @@
 """A window for trying machines on points that are placed by hand."""
 
-import warnings
+import textwrap
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .. import datasets
-from ..common import ConvergenceWarning, check_labels, check_rows, check_weights
-from ..kernels import RBF, Laplacian, Linear, Polynomial
-from ..machines import SupportVectorMachine
-from ..trainers import SMO, ActiveSet, Automatic, Chunking
-from ._live_view import live_view
-from ._style import BLUE
+from ..common import Array, check_choice, warn
+from . import _asking as ask
+from . import _sandbox as sandbox
+from ._controls import Controls
+from ._frontend import LiveFigure, is_at_a_prompt
+from ._live_view import LiveView
+from ._sandbox import REGRESSION, TASKS, THREE, TWO, Pause, Points
 
-_KERNELS = {
-    "RBF": lambda width: RBF(sigma=width),
-    "Laplacian": lambda width: Laplacian(gamma=1 / width),
-    "Polynomial": lambda width: Polynomial(gamma=1 / width**2),
-    "Linear": lambda width: Linear(),
+_REACH = 6  # pixels within which the mouse is on a point
+_FEW = 100  # rows, on which the exact leave-one-out error is quick
+_ADDING = {
+    TWO: "Left or right click adds a point of either class.",
+    THREE: "Left, right or shift-click adds a point of each class.",
 }
-_TRAINERS = {kind.__name__: kind for kind in (Automatic, SMO, Chunking, ActiveSet)}
-_REACH = 6  # pixels within which a click is on a point
-_HELP = "Left or right click adds a point of either class. A click on a point removes it."
 
 
-def explore(X: Any = None, y: Any = None, sample_weight: Any = None) -> "Explorer":
-    """Open a figure where clicks add and remove points, and controls change the machine.
+def explore(
+    X: Any = None, y: Any = None, sample_weight: Any = None, *, task: str | None = None
+) -> "Explorer":
+    """Open a figure where the mouse adds, moves and removes points, and the machine follows.
 
-    A left click adds a point of the larger label, a right click one of the smaller, and a click on
-    a point removes it. In IPython, run ``%matplotlib`` first. In a script, call ``pyplot.show()``.
+    A left click adds a point of the largest label, a right click one of the smallest, and a
+    shift-click one of the middle label. A click on a point removes it, and dragging moves it.
+    Resting on one shows its alpha and f. "one step" runs the trainer an iteration at a time.
+
+    In a notebook it needs ipympl. In a script, call ``pyplot.show()`` afterwards.
 
     Parameters
     ----------
     X, y, sample_weight
-        Rows of two features and two classes to start from. By default, two moons.
+        Rows to start from: two features with two or three classes; two features and no y, for one
+        class; or one feature, for regression.
+    task
+        Instead of rows, an example to start from: "two classes", which is the default, "three
+        classes", "regression" or "one class".
 
     Returns
     -------
-    An object with the present `machine`, `X`, `y` and `weights`, the `figure`, its main Axes `ax`,
-    and the `controls` by name.
+    An object with the present `machine`, `X`, `y`, `weights` and leave-one-out `estimates`, the
+    `figure`, its main Axes `ax`, and the `controls` by name.
 
     Examples
     --------
@@ -48,97 +55,189 @@ def explore(X: Any = None, y: Any = None, sample_weight: Any = None) -> "Explore
     >>> explorer.machine.C
     100.0
     """
-    if X is None:
-        X, y = datasets.moons(60)
-    X = check_rows(X, copy=True)
-    y, weights = check_labels(y, X.shape[0]), check_weights(sample_weight, X.shape[0])
-    if X.shape[1] != 2 or len(np.unique(y)) != 2:
-        raise ValueError("explore needs rows of two features, in two classes.")
-    return Explorer(X.toarray() if hasattr(X, "toarray") else X, y, weights)
+    check_choice("task", task, (None, *TASKS))
+    if X is None and not (y is None and sample_weight is None):
+        raise ValueError("explore was given y or sample_weight, but no X.")
+    points = Points.example(task or TWO) if X is None else Points.of(X, y, sample_weight)
+    if task not in (None, points.task):
+        raise ValueError(f"task is {task!r}, but these rows are for {points.task}. Leave it out.")
+    return Explorer(points)
+
+
+@dataclass
+class _Grip:
+    """A point that the mouse has picked up. It is out of the data until the mouse moves."""
+
+    row: int
+    pixel: Array
+    lifted: tuple[int, float] | None
 
 
 class Explorer:
-    """The state of one `explore` figure."""
+    """One `explore` figure. Each task keeps its own points."""
 
-    def __init__(self, X: Any, y: Any, weights: Any) -> None:
-        from matplotlib import pyplot
+    def __init__(self, points: Points) -> None:
+        window = LiveFigure((10, 5.6))
+        self.figure, self._remedy = window.figure, window.remedy
+        self.ax = self.figure.add_axes((0.015, 0.09, 0.63, 0.85))
+        self.machine: Any = None
+        self.estimates: dict[str, float] = {}
+        self._kept, self._view = {points.task: points}, LiveView(self.ax)
+        self._panel = Controls(self.figure, points.task, len(points.weights) <= _FEW)
+        self.controls = self._panel.by_name
+        self._heading, self._help, self._names, self._figures = (
+            self.figure.text(x, y, "", va=va, fontsize="small", linespacing=1.4, parse_math=False)
+            for x, y, va in [(0.015, 0.95, "bottom"), (0.015, 0.08, "top"), *_ESTIMATES_AT]
+        )
+        self._pause: Pause | None = None
+        self._grip: _Grip | None = None
+        self._hovered: int | None = None
+        self._is_ready = False
+        self._connect()
+        self._change_task()
+        window.show()
+        if self._remedy and is_at_a_prompt():
+            warn(self._remedy.replace("\n", " "))
 
-        self.X, self.y, self.weights, self._labels = X, y, weights, np.unique(y)
-        self.machine: SupportVectorMachine | None = None
-        self.figure = pyplot.figure(figsize=(9, 5.4))
-        self.ax = self.figure.add_axes((0.02, 0.07, 0.7, 0.86), xticks=[], yticks=[])
-        low, high = X.min(axis=0), X.max(axis=0)
-        size = float((high - low).max()) or 1.0
-        self._show = live_view(self.ax, np.linspace(low - size / 6, high + size / 6, 110).T)
-        self.figure.text(0.02, 0.025, _HELP, fontsize="small")
-        self.controls = {
-            "kernel": self._choice("kernel", _KERNELS, 0.7),
-            "trainer": self._choice("trainer", _TRAINERS, 0.4),
-            "C": self._slider("C", 1.0, 3, 0.29),
-            "width": self._slider("width", size / 5, 1.5, 0.19),
-            "weight": self._slider("weight of new points", 1.0, 1, 0.09),
-        }
-        for name in "kernel", "trainer", "C", "width":
-            control = self.controls[name]
-            control.drawon = False  # the refit redraws
-            connect = control.on_changed if name in ("C", "width") else control.on_clicked
-            connect(lambda _: self._refit())
-        # A lambda, since the canvas would hold a bound method too weakly to keep this alive.
-        self.figure.canvas.mpl_connect("button_press_event", lambda event: self._click(event))
-        self._refit()
+    def __repr__(self) -> str:
+        return f"<Explorer: {len(self.weights)} points, {self._points.task}>"
 
-    def _choice(self, name: str, options: dict[str, Any], bottom: float) -> Any:
-        from matplotlib.widgets import RadioButtons
+    @property
+    def _points(self) -> Points:
+        return self._kept[self._panel.chosen("task")]
 
-        ax = self.figure.add_axes((0.75, bottom, 0.22, 0.22))
-        ax.text(0, 1.03, name, transform=ax.transAxes, va="bottom")
-        return RadioButtons(ax, list(options), activecolor=BLUE, useblit=False)
+    @property
+    def X(self) -> Array:
+        return self._points.X
 
-    def _slider(self, name: str, middle: float, decades: float, bottom: float) -> Any:
-        from matplotlib.widgets import Slider
+    @property
+    def y(self) -> Array | None:
+        return self._points.y
 
-        start, ax = np.log10(middle), self.figure.add_axes((0.75, bottom, 0.22, 0.035))
-        slider = Slider(ax, "", start - decades, start + decades, valinit=start, initcolor="none")
-        slider.valtext.set(position=(0, 1.2), verticalalignment="bottom")
+    @property
+    def weights(self) -> Array:
+        return self._points.weights
 
-        def show(power: float) -> None:
-            slider.valtext.set_text(f"{name}: {10**power:.3g}")
+    def _connect(self) -> None:
+        for name in "kernel", "trainer", "C", "nu", "epsilon", "width", "finish", "exact":
+            self._panel.connect(name, self._refit)
+        self._panel.connect("task", self._change_task)
+        self._panel.connect("step", self._step)
+        # Lambdas, since the canvas would hold a bound method too weakly to keep this alive.
+        connect = self.figure.canvas.mpl_connect
+        connect("button_press_event", lambda event: self._press(event))
+        connect("motion_notify_event", lambda event: self._move(event))
+        connect("button_release_event", lambda event: setattr(self, "_grip", None))
 
-        slider.on_changed(show)
-        show(start)
-        return slider
+    # The mouse
 
-    def _value(self, name: str) -> float:
-        return float(10.0 ** self.controls[name].val)
+    def _row_under(self, event: Any) -> int | None:
+        pixels = self.ax.transData.transform(self._points.places)
+        distances = np.hypot(*(pixels - (event.x, event.y)).T)
+        reach = _REACH * self.figure.canvas.device_pixel_ratio
+        return int(distances.argmin()) if distances.min(initial=np.inf) <= reach else None
 
-    def _click(self, event: Any) -> None:
+    def _press(self, event: Any) -> None:
         if event.inaxes is not self.ax or self.ax.get_navigate_mode() or event.dblclick:
             return
-        distances = np.hypot(*(self.ax.transData.transform(self.X) - (event.x, event.y)).T)
-        if distances.min(initial=np.inf) <= _REACH:
-            kept = np.arange(len(self.y)) != distances.argmin()
-            self.X, self.y, self.weights = self.X[kept], self.y[kept], self.weights[kept]
+        points, row, pixel = self._points, self._row_under(event), np.array([event.x, event.y])
+        if row is not None:
+            self._grip = _Grip(row, pixel, points.pop(row))
         else:
-            self.X = np.vstack([self.X, [event.xdata, event.ydata]])
-            self.y = np.append(self.y, self._labels[int(event.button == 1)])
-            self.weights = np.append(self.weights, self._value("weight"))
+            last, is_middle = (
+                len(points.labels) - 1,
+                event.button == 2 or "shift" in event.modifiers,
+            )
+            number = last // 2 if is_middle else last * (event.button == 1)
+            self._grip = _Grip(len(points.weights), pixel, None)
+            points.insert(self._grip.row, _place(event), number, self._panel.value("weight"))
         self._refit()
 
-    def _refit(self) -> None:
-        machine = SupportVectorMachine(
-            kernel=_KERNELS[self.controls["kernel"].value_selected](self._value("width")),
-            trainer=_TRAINERS[self.controls["trainer"].value_selected](max_time=1, progress=False),
-            C=self._value("C"),
-        )
-        self.machine, title = None, "Add points of both classes."
-        if len(np.unique(self.y[self.weights > 0])) == 2:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                self.machine = machine.fit(self.X, self.y, self.weights)
-            solution = machine.solution
-            title = (
-                f"|I| = {len(machine.I)} (circles), |J| = {len(machine.J)} (squares), "
-                f"{solution.iterations} iterations, {1000 * solution.seconds:.0f} ms"
-                + ("" if solution.converged else f", stopped by {solution.status}")
-            )
-        self._show(self.machine, self.X, self.y == self._labels[1], self.weights, title)
+    def _move(self, event: Any) -> None:
+        grip, points, is_inside = self._grip, self._points, event.inaxes is self.ax
+        if grip is None:
+            self._hover(self._row_under(event) if is_inside and self.machine else None)
+        elif is_inside and grip.lifted is None:
+            points.places[grip.row] = _place(event)
+            self._refit()
+        elif is_inside and np.hypot(*(grip.pixel - (event.x, event.y))) > _REACH / 2:
+            points.insert(grip.row, _place(event), *grip.lifted)  # type: ignore[misc]
+            grip.lifted = None
+            self._refit()
+
+    def _hover(self, row: int | None) -> None:
+        if row == self._hovered:
+            return
+        self._hovered, points = row, self._points
+        if row is None:
+            self._view.point_at(None)
+        else:
+            self._view.point_at(points.places[row], sandbox.describe_row(self.machine, points, row))
         self.figure.canvas.draw_idle()
+
+    # The machine
+
+    def _change_task(self) -> None:
+        task = self._panel.chosen("task")
+        if task not in self._kept:
+            self._kept[task] = Points.example(task)
+        width, height = self._view.frame(self._points)
+        self._is_ready = False  # moving the sliders would refit
+        self._panel.suit(task, width / (10 if task == REGRESSION else 5), height / 12)
+        self._is_ready = True
+        adding = _ADDING.get(task, "A click adds a point.")
+        usage = f"{adding} Drag a point to move it, and click it to remove it."
+        self._help.set_text(self._remedy or f"{usage}\nRest on a point to see its α and f.")
+        self._refit()
+
+    def _step(self) -> None:
+        """Train anew, to one round further than is shown. After the last, start again."""
+        self._refit(Pause(self._pause.reached if self._pause else 0))
+
+    def _refit(self, pause: Pause | None = None) -> None:
+        if not self._is_ready:
+            return
+        points, self.machine, self.estimates = self._points, None, {}
+        heading = "Add some points." if len(points.labels) == 1 else "Add points of two classes."
+        if points.can_be_fitted:
+            try:
+                self.machine = sandbox.fit_quietly(self._panel.machine(pause), points)
+                heading = _progress(self.machine)
+                if self.machine.solution.converged:
+                    self.estimates = sandbox.estimates(
+                        self.machine, points, self._panel.wants_truth
+                    )
+            except ValueError as error:  # from a click, it would reach no one
+                heading = textwrap.shorten(str(error), 150)
+        is_paused = self.machine is not None and self.machine.solution.status == "callback"
+        self._pause, self._hovered = pause if is_paused else None, None
+        self._view.show(self.machine, points, self._pause.working_rows if self._pause else [])
+        self._view.point_at(None)
+        self._heading.set_text(heading)
+        self._list_estimates()
+        self.figure.canvas.draw_idle()
+
+    def _list_estimates(self) -> None:
+        is_share = self._points.task != REGRESSION
+        title = "Leave-one-out " + ("error" if is_share else "absolute error")
+        figures = [f"{v:.1%}" if is_share else f"{v:.3g}" for v in self.estimates.values()]
+        self._names.set_text("\n".join([f"{title}, by", *self.estimates] if figures else []))
+        self._figures.set_text("\n".join([" ", *figures]))
+
+
+_ESTIMATES_AT = (0.67, 0.235, "top"), (0.835, 0.235, "top")
+
+
+def _place(event: Any) -> tuple[float, float]:
+    return event.xdata, event.ydata
+
+
+def _progress(machine: Any) -> str:
+    solution, sets = machine.solution, f"{ask.sizes_of_sets(machine)} (circles and squares)"
+    if solution.status == "callback":
+        return (
+            f"{sets}. Iteration {solution.iterations}, objective {solution.objective:.4g}, "
+            f"KKT violation {solution.kkt_violation:.2g}"
+        )
+    ending = "" if solution.converged else f", stopped by {solution.status}"
+    return f"{sets}. {solution.iterations} iterations, {1000 * solution.seconds:.0f} ms{ending}"

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..common import Array
 from ..fitting import model_of
-from ._style import BLUE, GREEN, INK, RED, add_legend, axes, label
+from ._legend import add_legend
+from ._style import axes, colours, ink, label, thickness
 
 
 def plot_kkt(machine: Any, ax: Any = None) -> Any:
@@ -57,11 +58,13 @@ def plot_kkt(machine: Any, ax: Any = None) -> Any:
         ("J, at the bound", joined("at_bound")),
         ("I, free", joined("is_free")),
     )
-    for (text, chosen), colour, shape in zip(sets, (BLUE, RED, GREEN), "^so"):
+    for (text, chosen), colour, shape in zip(sets, colours(3), "^so"):
         drawn = ax.scatter(x[chosen], share[chosen], 20, colour, marker=shape, alpha=0.75, lw=0)
-        entries.append((drawn, f"{text} ({chosen.sum()})"))
+        drawn.set_rasterized(len(x) > 3000)
+        if chosen.any():
+            entries.append((drawn, f"{text} ({chosen.sum()})"))
     for riser in risers:
-        ax.axvline(riser, color=INK, lw=0.7, ls="--", zorder=0)
+        ax.axvline(riser, color=ink(), lw=thickness(0.7), ls="--", zorder=0)
     label(ax, name, "α / largest α" if unbounded else "α / C")
-    add_legend(ax, entries[::-1], loc="best")
+    add_legend(ax, entries[::-1])
     return ax

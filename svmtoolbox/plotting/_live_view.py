@@ -1,40 +1,126 @@
 """The explorer's picture. Its artists are kept and updated, since making them anew is slow."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..common import Array
-from ._style import BLUE, INK, ORANGE, marker
-from ._surfaces import regions
+from ..fitting import model_of
+from . import _regions as regions
+from ._sandbox import REGRESSION, Points
+from ._style import NO_LABELS, RED, colours, faint, ink, marker
+
+_TICKS = 64  # along each side
+_PAD = 1 / 6  # of the data's extent, on each side
 
 
-def live_view(ax: Any, ticks: Array) -> Callable[[Any, Array, Array, Array, str], None]:
-    """Prepare the Axes, and return the function that draws a machine, or None, and its rows."""
-    grid = np.column_stack([each.ravel() for each in np.meshgrid(*ticks)])
-    classes = [
-        ax.scatter([], [], color=colour, marker=marker(k), linewidths=0, zorder=3)
-        for k, colour in enumerate((BLUE, ORANGE))
-    ]
-    hollow = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.7, "zorder": 4}
-    rings = [ax.scatter([], [], marker=shape, **hollow) for shape in "os"]
-    heading, contours = ax.text(0, 1.02, "", transform=ax.transAxes), list[Any]()
-    ax.set(xlim=ticks[0][[0, -1]], ylim=ticks[1][[0, -1]], autoscale_on=False)
+class LiveView:
+    """Draws points, and the machine that is fitted to them, on some Axes."""
 
-    def show(machine: Any, X: Array, positive: Array, weights: Array, title: str) -> None:
-        areas = 22 * weights
-        while contours:
-            contours.pop().remove()
-        for drawn, chosen in zip(classes, (~positive, positive)):
-            drawn.set(offsets=X[chosen], sizes=areas[chosen])
-        sets: Any = (machine.I, machine.J) if machine else ([], [])
-        for drawn, rows in zip(rings, sets):
-            drawn.set(offsets=X[rows], sizes=(np.sqrt(areas[rows]) + 3.5) ** 2)
-        heading.set_text(title)
-        if machine is not None:
-            before = set(ax.collections)
-            regions(ax, machine, list(ticks), grid)
-            contours.extend(each for each in ax.collections if each not in before)
+    def __init__(self, ax: Any) -> None:
+        from matplotlib.collections import LineCollection, PathCollection
 
-    return show
+        self._ax, self._palette = ax, colours(3)
+        self._fills = ax.add_collection(PathCollection([], linewidths=0, zorder=0))
+        self._boundary, self._margins = (
+            ax.add_collection(LineCollection([], colors=ink(), zorder=4, **style))
+            for style in (regions.boundary_style(), regions.margin_style())
+        )
+        self._classes = [
+            ax.scatter([], [], color=colour, marker=marker(k), linewidths=0, zorder=3)
+            for k, colour in enumerate(self._palette)
+        ]
+        hollow = {"facecolors": "none", "zorder": 3}
+        self._rings = [
+            *(ax.scatter([], [], marker=m, edgecolors=ink(), lw=0.7, **hollow) for m in "os"),
+            ax.scatter([], [], edgecolors=RED, lw=1.6, **hollow),
+        ]
+        box = {"facecolor": ax.get_facecolor(), "edgecolor": ink(), "boxstyle": "round"}
+        style = {"textcoords": "offset points", "bbox": box, "zorder": 5, "parse_math": False}
+        self._tip = ax.annotate("", (0, 0), (0, 0), fontsize="small", visible=False, **style)
+        for axis in ax.xaxis, ax.yaxis:
+            axis.set_visible(False)
+
+    def frame(self, points: Points) -> Array:
+        """Set the limits around some points, and return their width and height."""
+        corners = points.places if len(points.places) else np.eye(2)
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        sizes = high - low if points.task == REGRESSION else np.full(2, (high - low).max())
+        sizes = np.where(sizes > 0, sizes, 1.0)
+        self._ticks = np.linspace(low - _PAD * sizes, high + _PAD * sizes, _TICKS).T
+        self._ax.set(xlim=self._ticks[0][[0, -1]], ylim=self._ticks[1][[0, -1]], autoscale_on=False)
+        return np.asarray(sizes)
+
+    def show(self, machine: Any, points: Points, working_rows: list[int]) -> None:
+        """`machine` is None if there is none."""
+        areas = np.clip(22 * points.weights, 4, 400)
+        for k, drawn in enumerate(self._classes):
+            drawn.set(offsets=points.places[points.classes == k], sizes=areas[points.classes == k])
+        sets: Any = model_of(machine).free_and_bounded() if machine else ([], [])
+        for drawn, rows, room in zip(self._rings, (*sets, working_rows), (3.5, 3.5, 9)):
+            drawn.set(offsets=points.places[rows], sizes=(np.sqrt(areas[rows]) + room) ** 2)
+        shapes = _Shapes(self._ticks)
+        if machine is not None and points.task == REGRESSION:
+            shapes.add_tube(machine, faint(self._palette[1], 0.3))
+        elif machine is not None:
+            self._add_regions(shapes, machine, points.labels)
+        self._fills.set(paths=shapes.fills, facecolor=shapes.shades or "none")
+        self._boundary.set_segments(shapes.boundary)
+        self._margins.set_segments(shapes.margins)
+
+    def _add_regions(self, shapes: "_Shapes", machine: Any, labels: Array) -> None:
+        grid = np.column_stack([each.ravel() for each in np.meshgrid(*self._ticks)])
+        model = model_of(machine)
+        f, palette = model.values(grid), self._palette[:1]
+        if labels is not NO_LABELS:  # a class that has no points has no region
+            palette = [self._palette[k] for k in labels.searchsorted(model.classes)]
+        if len(model.parts) == 1:
+            return shapes.add_levels(f[:, 0], *regions.bands_of_f(palette, 0.0))
+        for k, colour in enumerate(palette):  # where no class wins all its pairs, none is shaded
+            lead = model.recipe.task.margins(model, f, np.full(len(f), k))
+            shapes.add_levels(lead, [0.0, 1.0], [None, faint(colour, 0.1), faint(colour, 0.22)])
+
+    def point_at(self, place: Array | None, text: str = "") -> None:
+        """Show a note beside a point, on the side where there is room. None hides it."""
+        self._tip.set(visible=place is not None, text=text)
+        if place is not None:
+            is_left, is_low = place < self._ticks.mean(axis=1)
+            self._tip.xy, self._tip.xyann = place, (12 if is_left else -12, 12 if is_low else -12)
+            self._tip.set(ha="left" if is_left else "right", va="bottom" if is_low else "top")
+
+
+class _Shapes:
+    """The filled areas and the lines of one frame."""
+
+    def __init__(self, ticks: Array) -> None:
+        self._ticks = ticks
+        self.fills: list[Any] = []
+        self.shades: list[Any] = []
+        self.boundary: list[Any] = []
+        self.margins: list[Any] = []
+
+    def add_levels(self, f: Array, cuts: list[float], shades: list[Any]) -> None:
+        """A line at each cut, and between them each shade that is not None."""
+        from contourpy import contour_generator
+        from matplotlib.path import Path
+
+        (x, y), z = self._ticks, f.reshape(_TICKS, -1)
+        contours: Any = contour_generator(
+            x, y, z, line_type="Separate", fill_type="ChunkCombinedCode"
+        )
+        for cut in cuts:
+            (self.margins if cut else self.boundary).extend(contours.lines(cut))
+        for low, high, shade in zip([-np.inf, *cuts], [*cuts, np.inf], shades):
+            (vertices,), (codes,) = contours.filled(low, high)
+            if shade is not None and vertices is not None:
+                self.fills.append(Path(vertices, codes))
+                self.shades.append(shade)
+
+    def add_tube(self, machine: Any, shade: Any) -> None:
+        from matplotlib.path import Path
+
+        x = np.linspace(self._ticks[0, 0], self._ticks[0, -1], 300)
+        curve = np.column_stack([x, machine.predict(x[:, None])])
+        half = np.array([0, model_of(machine).parts[0].tube])
+        self.boundary, self.margins = [curve], [curve - half, curve + half]
+        self.fills, self.shades = [Path(np.vstack([curve - half, curve[::-1] + half]))], [shade]

@@ -4,75 +4,102 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import given_data, model_of
-from ._style import BLUE, INK, colours, marker
+from ..common import Array, scatter
+from ..fitting import Data, Model
+from ._legend import sample
+from ._picture import Picture, Section
+from ._style import NO_LABELS, RED, faint, ink, setting, thickness
 
-Entries = list[tuple[Any, Any]]
+_CROWD = 3000  # rows, past which they fade, and are stored as pixels in a PDF
+_MOST_RINGS = 600  # more than these in one colour would be a blot
+_MOST_NAMED = 40  # classes in a legend
 
 
 class Marks:
-    """Draws rows at `points`, with areas in proportion to their weights.
+    """Draws the rows of `data` that have weight at `points`, with areas in proportion to it."""
 
-    `entries` gathers what the legend should show.
-    """
-
-    def __init__(self, ax: Any, machine: Any, points: Array) -> None:
-        self._ax, self._model, self._points = ax, model_of(machine), points
-        self._y, weights = given_data(machine).y, given_data(machine).weights
-        self.shown = weights > 0
-        typical = float(np.clip(8000 / self.shown.sum(), 5, 28))
-        self._areas = weights * min(typical / weights[self.shown].mean(), 300 / weights.max())
+    def __init__(self, picture: Picture, data: Data, points: Array) -> None:
+        self._picture, self._y, self._points = picture, data.y, points
+        self.shown = data.weights > 0
+        count, weights = self.shown.sum(), data.weights[self.shown]
+        square_inches = picture.ax.bbox.size.prod() / picture.ax.figure.dpi**2
+        typical = float(np.clip(8000 / count, 7 if count <= _CROWD else 2.5, 28))
+        typical *= np.clip(square_inches / 12, 0.4, 1)
         self._line = float(np.clip(typical / 24, 0.35, 0.8))
-        self.entries: Entries = []
+        typical *= (setting("lines.markersize") / 6) ** 2
+        per_weight = min(typical / weights.mean(), 11 * max(typical, 28) / weights.max())
+        self._areas, self._is_crowd = data.weights * per_weight, count > _CROWD
+        self._opacity = float(np.clip(_CROWD / count, 0.2, 1))
+        self._colours = np.tile(faint(ink(), 1), (len(points), 1))
+        if weights.min() < weights.max():
+            for weight in weights.min(), weights.max():
+                dot = sample(ls="", marker="o", c="grey", mew=0, ms=(weight * per_weight) ** 0.5)
+                picture.note(Section.WEIGHTS, f"weight {weight:.3g}", dot)
 
-    def _scatter(self, chosen: Array, areas: Array, name: Any, **style: Any) -> Any:
-        from matplotlib.lines import Line2D
+    def _scatter(self, rows: Array, areas: Array, zorder: float, **style: Any) -> Any:
+        style |= {"depthshade": False} if self._points.shape[1] == 3 else {}
+        style |= {"s": areas[rows], "zorder": zorder, "rasterized": self._is_crowd}
+        return self._picture.ax.scatter(*self._points[rows].T, **style)
 
-        drawn = self._ax.scatter(*self._points[chosen].T, s=areas[chosen], zorder=3, **style)
-        if name is not None and chosen.any():
-            hollow = "facecolors" in style
-            key = {"mfc": "none", "mec": style["edgecolors"]} if hollow else {"c": style["color"]}
-            sample = Line2D(
-                [], [], ls="", marker=style.get("marker", "o"), ms=5 + 3 * hollow, **key
-            )
-            self.entries.append((sample, name))
-        return drawn
+    def _dots(self, chosen: Array, **style: Any) -> Any:
+        rim = {"edgecolors": self._picture.ax.get_facecolor(), "linewidths": 0.3}
+        style = ({"linewidths": 0, "alpha": self._opacity} if self._is_crowd else rim) | style
+        return self._scatter(np.flatnonzero(chosen & self.shown), self._areas, 3, **style)
 
-    def classes(self, classes: Array) -> None:
-        for k, (name, colour) in enumerate(zip(classes.tolist(), colours(len(classes)))):
-            style = {"color": colour, "marker": marker(k), "linewidths": 0.3, "edgecolors": "white"}
-            self._scatter(self.shown & (self._y == classes[k]), self._areas, name, **style)
+    def classes(self, labels: Array) -> None:
+        """Each class in its own colour and shape. With `NO_LABELS`, all rows alike."""
+        look = self._picture.look
+        for name, colour, shape in zip(labels.tolist(), look.colours(labels), look.markers(labels)):
+            chosen = self.shown if labels is NO_LABELS else self.shown & (self._y == name)
+            self._dots(chosen, color=colour, marker=shape)
+            self._colours[chosen] = faint(colour, 1)
+            if labels is not NO_LABELS and chosen.any() and len(labels) <= _MOST_NAMED:
+                dot = sample(ls="", marker=shape, ms=5, color=colour)
+                self._picture.note(Section.CLASSES, name, dot)
 
-    def plain(self) -> None:
-        self._scatter(self.shown, self._areas, None, color=BLUE, linewidths=0)
+    def by_target(self, norm: Any) -> None:
+        """Each row in the colour that its y has on a scale."""
+        shape = self._picture.look.markers(NO_LABELS)[0]
+        self._dots(self.shown, c=self._y[self.shown], norm=norm, marker=shape)
 
-    def by_target(self, **style: Any) -> None:
-        y = self._y[self.shown]
-        self._scatter(
-            self.shown, self._areas, None, c=y, edgecolors="white", linewidths=0.4, **style
-        )
-
-    def ring(
-        self, rows: Array, name: str, shape: str, colour: str = INK, room: float = 3.5
-    ) -> None:
-        """Draw a shape around some rows."""
-        chosen = np.zeros(len(self.shown), bool)
-        chosen[rows] = True
-        areas = (np.sqrt(self._areas) + room * self._line / 0.8) ** 2
-        width = self._line if colour == INK else 1.6
-        style = {"marker": shape, "facecolors": "none", "edgecolors": colour, "linewidths": width}
-        self._scatter(chosen & self.shown, areas, name, **style)
-
-    def support_vectors(self) -> None:
+    def support_vectors(self, model: Model) -> None:
         """Circles for I and squares for J."""
-        model = self._model
         if len(model.data) != len(self.shown):  # a subclass's `fit` has trained on other rows
-            return None
-        if not model.has_bounds:
+            return
+        if model.has_bounds:
+            free, bounded = model.free_and_bounded()
+            self._ring(Section.FREE, "I, free", free, "o")
+            self._ring(Section.BOUNDED, "J, at the bound", bounded, "s")
+        else:
             name = {"libsvm": "support vectors", "linear": "w"}.get(model.source, "vectors kept")
             name = "landmarks" if model.space.traits.has_landmarks else name
-            return self.ring(model.support, name, "o")
-        free, bounded = model.free_and_bounded()
-        self.ring(free, f"I, free ({len(free)})", "o")
-        self.ring(bounded, f"J, at the bound ({len(bounded)})", "s")
+            self._ring(Section.FREE, name, model.support, "o")
+
+    def _ring(self, section: Section, name: str, rows: Array, shape: str) -> None:
+        size = self._picture.look.ring_size
+        if size == 0:
+            return
+        colour, room = ink(), 3.5 * self._line / 0.8 * size
+        if len(rows) > (_MOST_RINGS / 10 if self._is_crowd and shape == "s" else _MOST_RINGS):
+            # In their own colours, and mixed so that no class hides another.
+            rows = rows[np.argsort(scatter(rows))]
+            colour, room = self._colours[rows], room / 2
+        zorder = 3.2 if section == Section.FREE else 3.1
+        width = thickness(self._line) * min(size, 1)
+        self._outline(rows, room, zorder, marker=shape, edgecolors=colour, linewidths=width)
+        if len(rows):
+            ring = sample(ls="", marker=shape, ms=8, mfc="none", mec=ink())
+            self._picture.note(section, name, ring, len(rows))
+
+    def single_out(self, rows: Array, name: str) -> None:
+        """A wide red ring around some rows."""
+        rows = np.unique(rows[self.shown[rows]])
+        width = thickness(2 * self._line)
+        self._outline(rows, 9 * self._line / 0.8, 3.3, edgecolors=RED, linewidths=width)
+        if len(rows):
+            ring = sample(ls="", marker="o", ms=9, mfc="none", mec=RED, mew=1.6)
+            self._picture.note(Section.CHOSEN, name, ring, len(rows))
+
+    def _outline(self, rows: Array, room: float, zorder: float, **style: Any) -> None:
+        areas = (np.sqrt(self._areas) + room) ** 2
+        self._scatter(rows, areas, zorder, facecolors="none", **style)

@@ -2,18 +2,19 @@
 
 import numbers
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_number, listed, scatter
+from ..common import Array, Rows, check_number, listed, scatter, warn
 from ..fitting import Data
 from ..tables import column_number
 
 _MOST_NAMED = 6
+_BATCH = 2**20  # values in the rows that are evaluated at once
 
 
 class Slice:
@@ -28,9 +29,16 @@ class Slice:
 
     def __init__(self, data: Data, features: Any, at: Any) -> None:
         self._data, width, self._categories = data, data.X.shape[1], data.schema.categories
+        if at is not None and not isinstance(at, Mapping):
+            if np.shape(at) != (width,):
+                raise ValueError(f"at must be a dict by feature, or a row of {width} values.")
+            at = dict(enumerate(at))
+        self._given = {column_number(key, data.names, width): key for key in at or {}}
+        pinned = self._given if len(self._given) < width else {}  # a whole row leaves any to vary
         if features is None:
             numbers_first = (k for k in range(width) if k not in self._categories)
-            features = list(islice(chain(numbers_first, self._categories), 2))
+            free = (k for k in chain(numbers_first, self._categories) if k not in pinned)
+            features = list(islice(free, 2))
         elif isinstance(features, str | numbers.Integral):
             features = [features]
         self.features = [column_number(feature, data.names, width) for feature in features]
@@ -43,14 +51,10 @@ class Slice:
         }
         self.points = np.column_stack([self._places(k) for k in self.features])
         self._held = _typical(data) if width > len(self.features) else np.zeros(width)
-        if at is not None and not isinstance(at, Mapping):
-            if np.shape(at) != (width,):
-                raise ValueError(f"at must be a dict by feature, or a row of {width} values.")
-            at = dict(enumerate(at))
-        self._given = at or {}
-        for feature, value in self._given.items():
-            k = column_number(feature, data.names, width)
-            self._held[k] = self._as_read(k, f"at[{feature!r}]", value)
+        for k, key in self._given.items():
+            self._held[k] = self._as_read(k, f"at[{key!r}]", at[key])
+            if k in pinned and k in self.features:
+                warn(f"at[{key!r}] is not used, since that is among the features that vary.")
         self._held[self.features] = 0.0
 
     def _places(self, k: int) -> Array:
@@ -88,21 +92,20 @@ class Slice:
         return [[self._text(k, code) for code in self._codes.get(k, ())] for k in self.features]
 
     @property
-    def is_whole(self) -> bool:
-        return len(self.features) == len(self._held)
-
-    @property
     def title(self) -> str | None:
         count = len(self._held) - len(self.features)
         if count == 0:
             return None
-        if count > _MOST_NAMED:
-            how = "their medians or modes" if self._categories else "their medians"
-            given = "given values or " * bool(self._given)
-            return f"Slice with the other {count} features held at {given}{how}"
-        others = (k for k in range(len(self._held)) if k not in self.features)
-        held = ", ".join(f"{self.name(k)}\0=\0{self._text(k, self._held[k])}" for k in others)
-        return textwrap.fill(f"Slice at {held}", 60).replace("\0", " ")
+        named = range(len(self._held)) if count <= _MOST_NAMED else self._given
+        others = [k for k in named if k not in self.features]
+        if len(others) > _MOST_NAMED:
+            rest = " or their medians" * (len(others) < count)
+            return f"Slice with the other {count} features held at given values{rest}"
+        held = [f"{self.name(k)}\0=\0{self._text(k, self._held[k])}" for k in others]
+        if len(others) < count:
+            how = "medians or modes" if self._categories else "medians"
+            held.append(f"the {how} of the other {count - len(others)} features")
+        return textwrap.fill(f"Slice at {', '.join(held)}", 60).replace("\0", " ")
 
     def ticks(self, count: int) -> list[Array]:
         """`count` values of each chosen feature, reaching a little past the rows with weight."""
@@ -115,13 +118,22 @@ class Slice:
                 low[place], high[place] = -0.5, len(self._codes[k]) - 0.5
         return list(np.linspace(low, high, count).T)
 
-    def rows(self, ticks: list[Array]) -> Rows:
-        """Whole rows for every combination of `ticks`, with the first feature varying fastest."""
+    def evaluate(self, function: Callable[[Rows], Array], ticks: list[Array]) -> Array:
+        """A function of whole rows at every combination of `ticks`, laid out as by `meshgrid`."""
         ticks = [
             self._codes[k].take(own.round().astype(int), mode="clip") if k in self._codes else own
             for k, own in zip(self.features, ticks)
         ]
-        chosen = np.column_stack([grid.ravel() for grid in np.meshgrid(*ticks)])
+        mesh = np.meshgrid(*ticks)
+        chosen = np.column_stack([grid.ravel() for grid in mesh])
+        stored = np.count_nonzero(self._held) if sparse.issparse(self._data.X) else len(self._held)
+        size = _BATCH // (stored + 2) + 1
+        batches = np.split(chosen, range(size, len(chosen), size))
+        values = np.concatenate([function(self._rows(batch)) for batch in batches])
+        return values.reshape(mesh[0].shape)
+
+    def _rows(self, chosen: Array) -> Rows:
+        """Whole rows, with these values of the chosen features."""
         n, held = len(chosen), np.flatnonzero(self._held)
         if not sparse.issparse(self._data.X):
             rows = np.tile(self._held, (n, 1))

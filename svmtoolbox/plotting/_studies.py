@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..common import Array
-from ._style import add_legend, axes, beside, colours, label, marker
+from ._legend import add_legend
+from ._style import axes, colours, label, marker
 
 
 def plot_profiles(costs: Mapping[str, Array], cost: str, ax: Any = None) -> Any:
@@ -40,7 +41,7 @@ def plot_profiles(costs: Mapping[str, Array], cost: str, ax: Any = None) -> Any:
     label(
         ax, f"{cost.replace('_', ' ')}, as a multiple of the best", "share of the problems solved"
     )
-    add_legend(ax, entries, **beside(ax))
+    add_legend(ax, entries)
     return ax
 
 
@@ -64,5 +65,5 @@ def plot_growth(
         entries.append((points, f"{trainer}: {', '.join(notes)}" if notes else trainer))
     ax.grid(alpha=0.25)
     label(ax, size, cost.replace("_", " "))
-    add_legend(ax, entries, **beside(ax))
+    add_legend(ax, entries)
     return ax

@@ -1,11 +1,12 @@
-"""Colours, markers and text that all pictures share."""
+"""Colours, markers and text that all pictures share. They follow matplotlib's rcParams."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-INK = "#222222"
+from ..common import Array, check_number, listed
+
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 
 # Okabe and Ito's colours, then some of Paul Tol's. Both sets are for colour-blind readers.
@@ -14,33 +15,115 @@ _COLOURS += ["#332288", "#882255", "#999933", "#888888", "#117733"]
 _MARKERS = "o^sDvP<X>ph"
 
 
-def colours(count: int) -> list[Any]:
-    """`count` colours, all different."""
+def setting(name: str) -> Any:
     import matplotlib
 
-    if count <= len(_COLOURS):
-        return _COLOURS[:count]
-    return list(map(tuple, matplotlib.colormaps["viridis"](np.arange(count) * 0.618034 % 1)))
+    return matplotlib.rcParams[name]  # type: ignore[index]
 
 
-def marker(number: int) -> str:
+def users_setting(name: str) -> Any:
+    """One of the rcParams, or None if it has matplotlib's default."""
+    import matplotlib
+
+    is_default = setting(name) == matplotlib.rcParamsDefault[name]  # type: ignore[index]
+    return None if is_default else setting(name)
+
+
+def ink() -> Any:
+    """The colour of boundaries and rings: that of the text, so that it shows on any background."""
+    return setting("text.color")
+
+
+def thickness(points: float) -> float:
+    """A line's width, scaled as the style scales matplotlib's own."""
+    return float(points * setting("lines.linewidth") / 1.5)
+
+
+def _from_style(what: str) -> list[Any]:
+    cycle = users_setting("axes.prop_cycle")
+    return [] if cycle is None else list(dict.fromkeys(cycle.by_key().get(what, [])))
+
+
+def colours(count: int) -> list[Any]:
+    """`count` colours, all different. They are the style's own, if it has enough."""
+    import matplotlib
+
+    for palette in _from_style("color"), _COLOURS:
+        if count <= len(palette):
+            return palette[:count]
+    spread = 0.1 + 0.8 * (np.arange(count) * 0.618034 % 1)
+    return list(map(tuple, matplotlib.colormaps["turbo"].resampled(4096)(spread)))
+
+
+def marker(number: int) -> Any:
     """Shapes tell classes apart too, in case the colours do not."""
-    return _MARKERS[number % len(_MARKERS)]
+    shapes = _from_style("marker") or _MARKERS
+    return shapes[number % len(shapes)]
 
 
-def paler(colour: Any, strength: float) -> tuple[float, ...]:
-    from matplotlib.colors import to_rgb
+def faint(colour: Any, strength: float) -> Any:
+    """A tint through which the background shows, whether that is light or dark."""
+    from matplotlib.colors import to_rgba
 
-    return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
+    return to_rgba(colour, strength)
 
 
-def axes(ax: Any) -> Any:
+class Look:
+    """The user's choices of `colors`, `markers` and `ring_size`, as `plot_machine` takes them."""
+
+    def __init__(self, colors: Any = None, markers: Any = None, ring_size: float = 1.0) -> None:
+        self._colours, self._markers = colors, markers
+        self.ring_size = check_number("ring_size", ring_size, closed="[")
+        self.is_default = colors is None and markers is None and ring_size == 1
+
+    def colours(self, labels: Array) -> list[Any]:
+        from matplotlib.colors import is_color_like
+
+        given = self._colours
+        is_one = isinstance(given, str | tuple) and is_color_like(given)
+        chosen = _for_each("colors", given, is_one, labels, colours(len(labels)))
+        for wrong in (each for each in chosen if not is_color_like(each)):
+            raise ValueError(f"colors holds {wrong!r}, which matplotlib does not take as a colour.")
+        return chosen
+
+    def markers(self, labels: Array) -> list[Any]:
+        usual = list(map(marker, range(len(labels))))
+        return _for_each("markers", self._markers, isinstance(self._markers, str), labels, usual)
+
+
+#: Stands for the labels of rows that have no classes.
+NO_LABELS = np.array([None])
+
+
+def _for_each(name: str, given: Any, is_one: bool, labels: Array, usual: list[Any]) -> list[Any]:
+    """A value for each label: from one for all, a list in the labels' order, or a dict by label."""
+    if given is None or is_one:
+        return [given] * len(labels) if is_one else usual
+    if isinstance(given, Mapping):
+        for unknown in (label for label in given if label not in labels.tolist()):
+            known = "there are none" if labels is NO_LABELS else f"they are {listed(labels)}"
+            raise ValueError(f"{name} names {unknown!r}, which is not among the classes: {known}.")
+        return [given.get(label, own) for label, own in zip(labels.tolist(), usual)]
+    if np.ndim(np.array(given, object)) == 0 or len(given) < len(labels):
+        raise ValueError(
+            f"{name} must be one value, a dict by class, or a list of {len(labels)}, not {given!r}."
+        )
+    return list(given)[: len(labels)]
+
+
+def figure_size(width: float = 7.2, height: float = 4.8) -> tuple[float, float]:
+    """This size in inches, unless the style sets one."""
+    return users_setting("figure.figsize") or (width, height)
+
+
+def axes(ax: Any, projection: str | None = None) -> Any:
     """`ax`, or those of a new figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=(7.2, 4.8), layout="constrained")[1]
+    layout = "compressed" if projection else "constrained"  # 3-D Axes keep their shape
+    return pyplot.figure(figsize=figure_size(), layout=layout).add_subplot(projection=projection)
 
 
 def label(ax: Any, x: str | None = None, y: str | None = None, title: str | None = None) -> None:
@@ -49,33 +132,16 @@ def label(ax: Any, x: str | None = None, y: str | None = None, title: str | None
         if text is not None:
             write(text, parse_math=False)
     if title is not None:
-        ax.set_title(title, parse_math=False, fontsize="medium")
-
-
-def add_legend(ax: Any, entries: Sequence[tuple[Any, Any]], **options: Any) -> None:
-    """A legend of (artist, text). Text that starts with an underscore or holds $ stays as it is."""
-    if entries:
-        style = {"fontsize": "small", "framealpha": 0.85, "ncols": 1 + (len(entries) - 1) // 24}
-        box = ax.legend([artist for artist, _ in entries], ["-"] * len(entries), **style | options)
-        for text, (_, given) in zip(box.get_texts(), entries):
-            text.set(text=str(given), parse_math=False)
-
-
-def beside(ax: Any) -> dict[str, Any]:
-    """Legend options that keep it off the data, where the figure can make room for that."""
-    figure = ax.get_figure()
-    if len(figure.axes) == 1 and getattr(figure, "get_constrained_layout", bool)():
-        return {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
-    return {"loc": "best"}
+        ax.set_title(title, parse_math=False, fontsize=users_setting("axes.titlesize") or "medium")
 
 
 def short(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def name_ticks(axis: Any, values: list[Any]) -> None:
-    """Label the places 0, 1, 2, ... of an axis with these values."""
-    step = 1 + len(values) // 14
+def name_ticks(axis: Any, values: list[Any], most: int = 13) -> None:
+    """Label the places 0, 1, 2, ... of an axis with these values, or with `most` of them."""
+    step = 1 + (len(values) - 1) // most
     names = list(map(short, values[::step]))
     crowded = axis.axis_name == "x" and sum(map(len, names)) > 22
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

@@ -7,9 +7,10 @@ from ._comparison import Comparison, compare_trainers
 from ._cross_validation import CrossValidation
 from ._evaluation import SearchResults
 from ._gradient_search import GradientSearch
-from ._grid_search import GridSearch
+from ._grid_search import GridSearch, grid_axes
 from ._leave_one_out import LeaveOneOut
 from ._path import PathPieces, RegularisationPath
+from ._race import named_trainers
 from ._search import Search
 from ._span import SpanBound, SpanRule
 from ._study import Study, study_trainers
@@ -36,5 +37,7 @@ __all__ = [
     "XiAlpha",
     "check_estimate",
     "compare_trainers",
+    "grid_axes",
+    "named_trainers",
     "study_trainers",
 ]

@@ -54,11 +54,11 @@ class GridSearch(Search):
 
     def search(self, evaluate: Evaluation) -> None:
         if self.grid is None:
-            evaluate.grid(_axes(default_grid(evaluate)))
+            evaluate.grid(grid_axes(default_grid(evaluate)))
         elif isinstance(self.grid, list | tuple) and self.grid:
             evaluate(self.grid)
         else:
-            evaluate.grid(_axes(self.grid))
+            evaluate.grid(grid_axes(self.grid))
 
     def _advise(self, found: SearchResults) -> None:
         edges = [
@@ -77,7 +77,8 @@ class GridSearch(Search):
             )
 
 
-def _axes(grid: Any) -> dict[str, list[Any]]:
+def grid_axes(grid: Any) -> dict[str, list[Any]]:
+    """Each parameter's values, checked."""
     if not isinstance(grid, Mapping):
         raise TypeError(
             f"grid must be a dict such as {{'C': [1, 10]}}, or a list of points, not {grid!r}."

@@ -21,6 +21,7 @@ from ..fitting import (
     without_sigmoids,
 )
 from ..gram import KernelMatrix
+from ..machines import check_row_choice
 from ..pickles import Storable
 from ..trainers import Automatic
 from ._base import ModelSelection
@@ -167,11 +168,17 @@ class RegularisationPath(Summarised, ModelSelection):
         warn_of_trouble(fitted)
         return holding(machine, replace(fitted, given=model.given))
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw alpha_i / C_i against C for each row, coloured by class."""
+    def plot(self, ax: Any = None, *, rows: Any = None) -> Any:
+        """Draw alpha_i / C_i against C for each row, and return those Axes.
+
+        Below them are |I| and |J|, and the training error. Pass three Axes as `ax` to place all
+        that, or one for alpha alone. `rows` picks out some, by their numbers or a mask.
+        """
         from ..plotting import plot_path
 
-        return plot_path(self._fitted, ax)
+        count = len(self._fitted.model.data)
+        chosen = None if rows is None else np.flatnonzero(check_row_choice(rows, count))
+        return plot_path(self._fitted, ax, chosen)
 
     def _as_at_fit(self) -> Any:
         return self._pieces and self._pieces.settings

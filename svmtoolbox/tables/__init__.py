@@ -2,7 +2,14 @@
 
 from ._encoding import Encoding
 from ._frames import is_table, table_like, take_rows
-from ._names import check_names, column_names, column_number, listed_columns, text_names
+from ._names import (
+    check_names,
+    column_names,
+    column_number,
+    listed_columns,
+    target_name,
+    text_names,
+)
 from ._notices import notice, without_notices
 from ._schema import Schema, read_training_rows
 
@@ -18,6 +25,7 @@ __all__ = [
     "read_training_rows",
     "table_like",
     "take_rows",
+    "target_name",
     "text_names",
     "without_notices",
 ]

@@ -15,6 +15,13 @@ def column_names(X: Any) -> Array | None:
     return np.fromiter(names, object) if len(names) else None
 
 
+def target_name(y: Any) -> str | None:
+    """The name of a series, or of a table's one column, if that is text."""
+    names = column_names(y)
+    name = getattr(y, "name", None) if names is None else names[0]
+    return name if isinstance(name, str) and name else None
+
+
 def text_names(names: Array | None) -> Array | None:
     """The names, if they are all text."""
     return names if names is not None and all(isinstance(name, str) for name in names) else None

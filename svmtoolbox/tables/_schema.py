@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -21,7 +21,7 @@ _NUMBERS = numbers.Real, Decimal, np.bool_
 
 @dataclass(frozen=True, eq=False)
 class Schema(Storable):
-    """The columns that do not hold plain numbers.
+    """The columns that do not hold plain numbers, and the name of y.
 
     Attributes
     ----------
@@ -29,10 +29,13 @@ class Schema(Storable):
         By column, the values that have been met. A value's *code* is its place among them.
     units
         By column, what a date or a duration is counted in.
+    target
+        What the caller's table calls y, if it came from one.
     """
 
     categories: Mapping[int, tuple[Any, ...]] = field(default_factory=dict)
     units: Mapping[int, str] = field(default_factory=dict)
+    target: str | None = None
 
     def read(self, X: Any, missing: str, copy: bool = False) -> tuple[Rows, Self]:
         """X as checked rows of codes and numbers, and the schema with any new categories added."""
@@ -58,7 +61,7 @@ class Schema(Storable):
             blocks.append(values[:, None])
         X = side_by_side(blocks[not plain :], plain + special) if special else blocks[0]
         rows = check_rows(X, copy=copy, missing=missing, names=frame.names)
-        return rows, type(self)(categories, self.units)
+        return rows, replace(self, categories=categories)
 
     def shown(self, X: Rows) -> Rows:
         """Rows with each code replaced by its category, as `read` takes them."""

@@ -1,0 +1,157 @@
+"""Views that are true in any dimension, since each row is drawn at its own value of f."""
+
+from typing import Any
+
+import numpy as np
+
+from ..common import Array
+from ..fitting import Model, follows_f, given_data, model_of
+from . import _asking as ask
+from . import _regions as regions
+from ._marks import Marks
+from ._picture import Picture, View
+from ._style import NO_LABELS, faint, ink, label, name_ticks, thickness
+from ._variation import remaining_variation
+
+_FAR = 8.0  # margins or deviations. If rows lie further out, the axis is compressed there.
+_BATCH = 2**21  # values of f
+
+
+def margin_view(machine: Any) -> View:
+    """The view that suits a fitted machine. It serves its earlier states in training too."""
+    model = model_of(machine)
+    if model.recipe.task.has_tube:
+        if not model.has_bounds:
+            raise ValueError('This machine no longer holds y, which view="margin" needs.')
+        return AgainstActual()
+    is_own = _has_own_regions(machine)
+    return ClassBands(model) if is_own or ask.level_of(model) is None else AcrossF(model)
+
+
+def _has_own_regions(machine: Any) -> bool:
+    """Whether a subclass's `predict` says something else than f does about the rows trained on."""
+    return len(given_data(machine)) == len(model_of(machine).data) and not follows_f(machine)
+
+
+class AcrossF(View):
+    """f across, and the remaining variation upwards. The boundary and margins are straight."""
+
+    def __init__(self, model: Model) -> None:
+        self._heights = remaining_variation(model, model.values(model.data.X)[:, 0])
+
+    def draw(self, picture: Picture, machine: Any) -> Marks:
+        ax, model = picture.ax, model_of(machine)
+        f, level = model.values(model.data.X)[:, 0], ask.level_of(model) or 0.0
+        has_classes = model.recipe.task.has_classes
+        labels = model.classes if has_classes else NO_LABELS
+        marks = Marks(picture, model.data, np.column_stack([f, self._heights]))
+        regions.straight_levels(picture, ax.axvline, has_classes, level)
+        _compress_tails(ax, "x", f[marks.shown] * has_classes)
+        _compress_tails(ax, "y", self._heights[marks.shown])
+        marks.classes(labels)
+        marks.support_vectors(model)
+        cuts, shades = regions.bands_of_f(picture.look.colours(labels), level)
+        _shade_across(ax, cuts, shades)
+        ax.set_yticks([])
+        label(ax, "f(x)", "remaining variation")
+        return marks
+
+
+class ClassBands(View):
+    """A band for each predicted class, so a row is misclassified just if it is in another's band.
+
+    Across is the least y f(x) over the binary machines that the row's own class is in. So I lies at
+    1, J to the left of that, and the other rows to the right.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._margins, self._predictions = _margins_and_predictions(model)
+        self._model, known = model, model.data.labels()[1]
+        self._spread = 0.42 * np.tanh(remaining_variation(model, self._margins, known) / 2)
+
+    def draw(self, picture: Picture, machine: Any) -> Marks:
+        ax, model = picture.ax, model_of(machine)
+        margins, predictions = self._margins, self._predictions
+        if model is not self._model:
+            margins, predictions = _margins_and_predictions(model)
+        has_classes, data = model.recipe.task.has_classes, model.data
+        labels = model.classes if has_classes else ask.labels(machine)
+        if _has_own_regions(machine):
+            data, labels, predictions = (
+                given_data(machine),
+                ask.labels(machine),
+                ask.own_predictions(machine),
+            )
+        names = list(dict.fromkeys([*labels.tolist(), *predictions.tolist()]))
+        places = dict(zip(names, range(len(names))))
+        bands = np.array([places[name] for name in predictions.tolist()])
+
+        marks = Marks(picture, data, np.column_stack([margins, bands + self._spread]))
+        for k, colour in enumerate(picture.look.colours(labels) if has_classes else []):
+            ax.axhspan(k - 0.5, k + 0.5, color=faint(colour, 0.16), lw=0, zorder=0)
+        edges = np.arange(1, len(names)) - 0.5
+        style = regions.boundary_style() | {"linewidth": thickness(0.9)}
+        ax.hlines(edges, 0, 1, ink(), transform=ax.get_yaxis_transform(), **style)
+        picture.note_line("boundary", **style)
+        for level, dashes, name in [(0, ":", "f = 0"), (1, "--", "margin")][: 1 + has_classes]:
+            style = regions.margin_style() | {"linestyle": dashes}
+            ax.axvline(level, color=ink(), zorder=regions.ON_TOP, **style)
+            picture.note_line(name, **style)
+        _compress_tails(ax, "x", margins[marks.shown] * has_classes)
+        marks.classes(labels if has_classes else NO_LABELS)
+        marks.support_vectors(model)
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        name_ticks(ax.yaxis, names, 30)
+        across = "y f(x)" + ", against the nearest rival class" * (len(model.parts) > 1)
+        label(
+            ax,
+            across if has_classes else "f(x)",
+            f"predicted {data.as_read.schema.target or 'class'}",
+        )
+        return marks
+
+
+def _margins_and_predictions(model: Model) -> tuple[Array, Array]:
+    """On the training rows. One whose class has no weight counts as of the predicted class."""
+    task, data, found = model.recipe.task, model.data, []
+    size = max(_BATCH // len(model.parts), 1)
+    for start in range(0, len(data), size):
+        f, y = model.values(data.X[start : start + size]), data.y[start : start + size]
+        predictions = task.predictions(model, f)
+        own = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
+        found.append((task.margins(model, f, own), predictions))
+    margins, predictions = map(np.concatenate, zip(*found))
+    return margins, predictions
+
+
+class AgainstActual(View):
+    """A regression's predictions against y. The tube is straight, with I on its edges."""
+
+    def draw(self, picture: Picture, machine: Any) -> Marks:
+        data = given_data(machine)
+        marks = Marks(picture, data, np.column_stack([data.y, ask.own_predictions(machine)]))
+        ends = np.quantile(data.y[marks.shown], [0, 1])
+        regions.tube(picture, ends, ends, ask.tube(machine), "predicted = actual")
+        marks.classes(NO_LABELS)
+        marks.support_vectors(model_of(machine))
+        name = f" {data.schema.target}" if data.schema.target else ""
+        label(picture.ax, f"actual{name}", f"predicted{name}")
+        return marks
+
+
+def _compress_tails(ax: Any, axis: str, values: Array) -> None:
+    """Make an axis logarithmic far from zero, if a few rows would squeeze the rest together."""
+    if np.abs(values).max() > _FAR:
+        getattr(ax, f"set_{axis}scale")("symlog", linthresh=2, linscale=2, base=10)
+        getattr(ax, f"{axis}axis").set_major_formatter("{x:g}")
+
+
+def _shade_across(ax: Any, cuts: list[float], shades: list[Any]) -> None:
+    """Vertical bands, which reach past any limits that Axes sharing these may set."""
+    from matplotlib.patches import Rectangle
+
+    reach = 1e3 * max(np.abs(ax.get_xlim()).max(), *np.abs(cuts))
+    for left, right, shade in zip([-reach, *cuts], [*cuts, reach], shades):
+        style = {"color": shade, "lw": 0, "zorder": 0, "in_layout": False}
+        band = Rectangle((left, 0), right - left, 1, transform=ax.get_xaxis_transform(), **style)
+        ax.add_artist(band)  # unlike `add_patch`, it leaves the limits alone

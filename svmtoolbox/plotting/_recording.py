@@ -1,0 +1,56 @@
+"""The steps of one fit, kept so that the machine can be shown as it was after any of them."""
+
+import copy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..common import Array
+from ..fitting import Data, Refitter, holding, model_at, model_of, with_trainer
+from ..trainers import Trainer, TrainingState
+
+_MOST_KEPT = 2000
+
+
+class Step(NamedTuple):
+    """Where training stood after a round, and the rows that the round worked on."""
+
+    iterations: int
+    seconds: float
+    beta: Array
+    working_rows: Array
+
+
+class Recording:
+    """Fits a copy of a machine with this trainer. Of very many steps, later ones are thinned out.
+
+    Attributes
+    ----------
+    fitted
+        The machine at the end, which is the last of `steps`.
+    """
+
+    def __init__(self, machine: Any, data: Data, trainer: Trainer) -> None:
+        self.steps: list[Step] = []
+        self._callback, trainer = trainer.callback, copy.copy(trainer)
+        trainer.callback = self._keep
+        self.fitted = Refitter(data, merge=False).fit(with_trainer(machine, trainer))
+        self._model = model = model_of(self.fitted)
+        self._matrix, end = model.recipe.matrix(model.data, model.space), model.solution
+        self.steps = [step for step in self.steps if len(step.beta) == len(end.beta)]
+        seconds = self.steps[-1].seconds if self.steps else end.seconds
+        self.steps[-1:] = [Step(end.iterations, seconds, end.beta, np.zeros(0, int))]
+
+    def _keep(self, state: TrainingState) -> Any:
+        rows = state.problem.rows[state.working_set]
+        self.steps.append(Step(state.iterations, state.seconds, state.beta.copy(), rows))
+        if len(self.steps) > _MOST_KEPT:
+            del self.steps[_MOST_KEPT // 4 : -1 : 2]
+        return self._callback and self._callback(state)
+
+    def machine_after(self, step: Step) -> Any:
+        if step is self.steps[-1]:
+            return self.fitted
+        part = model_at(self._model.recipe, self._matrix, self._model.parts[0], step.beta)
+        return holding(self.fitted, replace(self._model, parts=[part]))

@@ -1,0 +1,77 @@
+"""The view of f as a surface over two features."""
+
+from typing import Any
+
+import numpy as np
+
+from ..common import Array, Rows
+from ..fitting import check_features, given_data, has_own, model_of
+from . import _asking as ask
+from . import _regions as regions
+from ._marks import Marks
+from ._picture import Picture
+from ._slice import Slice
+from ._slice_view import SliceView
+from ._style import NO_LABELS, faint, ink
+
+_MOST_FACETS = 60  # along each side. matplotlib sorts them for each turn of the picture.
+
+
+class SurfaceView(SliceView):
+    """The height is f. With many classes it is the predicted class's least margin, so that each
+    class is a hill, and the boundaries are the valleys between them."""
+
+    projection = "3d"
+
+    def __init__(self, cut: Slice, count: int) -> None:
+        if len(cut.features) != 2:
+            raise ValueError('view="surface" needs two features. For one, use view="slice".')
+        super().__init__(cut, min(count, _MOST_FACETS))
+
+    def draw(self, picture: Picture, machine: Any) -> Marks:
+        ax, model, data = picture.ax, model_of(machine), given_data(machine)
+        has_tube, is_one_f = model.recipe.task.has_tube, len(model.parts) == 1
+        question = ask.values if is_one_f else _winners_margins
+        f, mesh = self._over(question, machine), list(np.meshgrid(*self._ticks))
+        ax.computed_zorder = False  # or the surface would hide the rows that lie on it
+        for axis in ax.xaxis, ax.yaxis, ax.zaxis:
+            axis.set_pane_color(faint(ink(), 0.03))
+        shades = self._shades(picture, machine)
+        ax.plot_surface(*mesh, f, facecolors=shades, rstride=1, cstride=1, linewidth=0, zorder=1)
+        ax.plot_wireframe(*mesh, f, rcount=15, ccount=15, color=faint(ink(), 0.25), linewidth=0.4)
+        if not has_tube and (level := ask.threshold(machine)) is not None:
+            regions.contour(picture, mesh, f, [level], "boundary", **regions.boundary_style())
+            margins = [-1.0, 1.0] * model.recipe.task.has_classes
+            regions.contour(picture, mesh, f, margins, regions.MARGINS, **regions.margin_style())
+
+        has_y = has_tube and model.has_bounds
+        heights = data.y if has_y else question(machine, data.X)
+        marks = Marks(picture, data, np.column_stack([self._cut.points, heights]))
+        marks.classes(ask.classes(machine))
+        marks.support_vectors(model)
+        self._frame(ax)
+        name = data.schema.target if has_tube else None
+        ax.set_zlabel(name or ("f(x)" if is_one_f else "least margin"), parse_math=False)
+        return marks
+
+    def _shades(self, picture: Picture, machine: Any) -> Array:
+        """At each point, the colour of what is predicted."""
+        labels = ask.classes(machine)
+        palette = [faint(colour, 0.45) for colour in picture.look.colours(labels)]
+        if model_of(machine).recipe.task.has_tube:
+            return np.tile(palette[0], (*map(len, self._ticks), 1))
+        plain = faint("grey", 0.25)  # outside a region, or for a prediction that is no class
+        palette = [plain, *palette] if labels is NO_LABELS else [*palette, plain]
+        return np.asarray(np.array(palette)[self._over(ask.winners, machine)])
+
+
+def _winners_margins(machine: Any, rows: Rows) -> Array:
+    if has_own(machine, "predict"):
+        raise ValueError('With many classes and a predict of your own, use view="slice".')
+    model = model_of(machine)
+    task = model.recipe.task
+
+    def margins(f: Array) -> Array:
+        return task.margins(model, f, model.classes.searchsorted(task.predictions(model, f)))
+
+    return model.values(check_features(model, given_data(machine).like_given(rows)), margins)

@@ -1,0 +1,30 @@
+"""Which view shows a machine."""
+
+from typing import Any
+
+from ..common import check_choice, check_count
+from ..fitting import given_data, model_of
+from . import _asking as ask
+from ._margin_view import margin_view
+from ._picture import View
+from ._slice import Slice
+from ._slice_view import SliceView
+from ._surface_view import SurfaceView
+
+
+def choose_view(machine: Any, view: str | None, features: Any, at: Any, resolution: int) -> View:
+    """The one that is named. By default, one that puts no row on the wrong side."""
+    check_choice("view", view, (None, "slice", "margin", "surface"))
+    model, data = model_of(machine), given_data(machine)
+    count, is_cut = check_count("resolution", resolution, 2), not (features is None and at is None)
+    if view is None:
+        is_flat = ask.has_features(machine) and data.X.shape[1] <= 2
+        lacks_y = model.recipe.task.has_tube and not model.has_bounds
+        view = "slice" if is_cut or is_flat or lacks_y else "margin"
+    if view == "margin":
+        if is_cut:
+            raise ValueError('view="margin" uses every feature. Leave out `features` and `at`.')
+        return margin_view(machine)
+    if not ask.has_features(machine):
+        raise ValueError("This machine has no numeric features to take a slice through.")
+    return (SliceView if view == "slice" else SurfaceView)(Slice(data, features, at), count)

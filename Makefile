@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint manual benchmark
+.PHONY: demo test browser lint manual benchmark
 
 demo: .venv/.core
 	$(BIN)/python -m svmtoolbox
 
 test: .venv/.test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --durations 5
+
+browser: .venv/.test .venv/.browser
+	$(BIN)/python -m pytest -q tests/browser
 
 lint: .venv/.lint .venv/.test
 	$(BIN)/ruff check .

@@ -247,3 +247,10 @@ def test_natural_probabilities_follow_the_base_rate():
     natural.save("svm.npz")
     assert st.load("svm.npz").predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
     assert np.array_equal(natural.decision_function(X), weighted.decision_function(X))
+
+
+def test_a_loss_that_cannot_take_the_weights_is_told_what_to_do():
+    rows, labels = st.datasets.moons(40)
+    svm = st.SupportVectorMachine().fit(rows, labels, 1 + np.arange(40) % 2)
+    with pytest.raises(TypeError, match="a loss for each row"):
+        st.CrossValidation(loss=lambda y, predicted: np.mean(y != predicted)).estimate(svm)

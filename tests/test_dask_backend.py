@@ -15,7 +15,7 @@ from problems import EVERY_FORMULATION, KERNELS, interior_point, kkt_violation, 
 from scipy import sparse
 
 import svmtoolbox as st
-from svmtoolbox.gram import _dask_backend, _dask_worker
+from svmtoolbox.gram import _dask_backend, _dask_session, _dask_worker
 from svmtoolbox.trainers import _window
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
@@ -272,3 +272,27 @@ def test_wrong_arguments_are_named(client):
         st.DaskBackend(client.cluster)
     with pytest.raises(ValueError, match=r"DaskBackend.*Nystroem"):
         machine(client).set_params(kernel=st.Nystroem(RBF, rank=8)).fit(X, Y)
+
+
+def test_a_kernel_that_cannot_be_sent_is_named(client):
+    lock = threading.Lock()
+    kernel = st.FunctionKernel(lambda A, B: lock and A @ B.T)
+    with pytest.raises(TypeError, match=r"kernel cannot be pickled.*lock"):
+        machine(client).set_params(kernel=kernel).fit(X, Y)
+
+
+def test_without_workers_prediction_is_local_and_a_fit_says_that_it_waits(
+    client, monkeypatch, caplog
+):
+    svm, threads = machine(client).fit(X, Y), client.nthreads
+    expected = svm.decision_function(X)
+    monkeypatch.setattr(_dask_backend, "_LEAST_NS", 0)
+    monkeypatch.setattr(client, "nthreads", dict)
+    monkeypatch.setattr(client, "submit", None)
+    assert np.array_equal(svm.decision_function(X), expected)
+
+    monkeypatch.undo()
+    monkeypatch.setattr(_dask_session, "_QUIET_WAIT", 0)
+    monkeypatch.setattr(client, "nthreads", lambda: threads() if caplog.messages else {})
+    assert is_optimal(machine(client).fit(X, Y))
+    assert "Waiting for a Dask worker" in caplog.text

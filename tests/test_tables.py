@@ -402,3 +402,37 @@ def test_the_penguins():
         )
         > 0.97
     )
+
+
+def test_columns_that_may_be_misread_get_a_warning():
+    rows, y = st.datasets.moons(30)
+    table = pd.DataFrame(rows, columns=["a", "b"], index=np.arange(30) ** 2)
+    with pytest.warns(UserWarning, match="__index_level_0__.*preserve_index=False"):
+        SVM().fit(pa.Table.from_pandas(table), y)
+    numbered = pd.DataFrame({1: rows[:, 0], 2: y, 3: y * 2})
+    with pytest.warns(UserWarning, match="position 2, which is the column named 3"):
+        SVM(categorical=[2]).fit(numbered, y)
+    dated = pl.DataFrame({"day": [datetime.datetime(2020, 1, 1 + k) for k in range(30)]})
+    with pytest.warns(UserWarning, match="plain counts"):
+        svm = SVM().fit(dated, y)
+    with pytest.warns(UserWarning, match=r"column 'day' held datetime64\[us\].*numbers"):
+        svm.predict(dated.select(pl.col("day").dt.epoch("d")))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pl.DataFrame({"a": [1.0, 2.0]}).lazy(), r"collect\(\)"),
+        (pd.DataFrame({"a": [1, 2], "b": [[1], [2, 3]]}), "column 'b' holds a list"),
+        (pd.DataFrame({"b": pd.period_range("2020", periods=2)}), "column 'b' holds a Period"),
+    ],
+)
+def test_a_table_that_cannot_be_read_is_told_why(table, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        SVM().fit(table, [0, 1])
+
+
+def test_the_text_that_is_no_number_is_the_one_blamed():
+    svm = SVM().fit(pd.DataFrame({"a": [0.0, 1.0]}), [0, 1])
+    with pytest.raises(ValueError, match="'n/a' in row 1"):
+        svm.predict(pd.DataFrame({"a": ["0.1", "n/a"]}))

@@ -116,7 +116,7 @@ class TestOneClass:
         rows, labels = ring()
         with pytest.warns(UserWarning, match=r"other labels than \+1 and -1"):
             st.GridSearch(st.OneClassMachine(), {"nu": [0.1]}).fit(rows, labels < 0)
-        with pytest.raises(ValueError, match="no labels"):
+        with pytest.raises(ValueError, match="no unusual rows"):
             st.AdaptiveSearch(st.OneClassMachine()).fit(rows)
         with pytest.raises(ValueError, match="two labels"):
             st.CrossValidation(loss="auc").estimate(st.OneClassMachine().fit(rows))

@@ -1,6 +1,8 @@
 """Checks that turn what users pass into plain arrays, or say what is wrong with it."""
 
 import numbers
+import re
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,21 +28,38 @@ def _as_array(values: Any) -> Array:
     return array
 
 
+def _refuse_objects(array: Array, name: str, names: Any) -> None:
+    """Raise at an entry that is no number. Text that reads as one is blamed last."""
+    faults = (
+        (index, value)
+        for index, value in np.ndenumerate(array)
+        if isinstance(value, str | bytes) or not (value is None or hasattr(value, "__float__"))
+    )
+    first = list(islice(faults, 1000))
+    if not first:
+        return
+    index, value = min(first, key=lambda fault: not re.search("[^0-9eE.,+-]", str(fault[1])))
+    where = f"column {_column_name(names, index[1])}" if array.ndim == 2 else "it"
+    if not (isinstance(value, str | bytes) or hasattr(value, "isoformat")):
+        raise TypeError(
+            f"{name} must be numeric, but {where} holds a {type(value).__name__} in row "
+            f"{index[0]}, and float()'s argument must be a string or a real number."
+        )
+    raise ValueError(
+        f"{name} must be numeric, but {where} holds text or dates ({value!r} in row {index[0]}). "
+        "Encode such values as numbers, or drop them."
+        + " For categories, name the column in categorical at fit."
+        * (name == "X")
+    )
+
+
 def _to_floats(array: Array, name: str, names: Any, copy: bool) -> Array:
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations: convert them to numbers first.")
     if array.dtype.kind not in "biuf":
-        for index, value in np.ndenumerate(array):
-            if isinstance(value, str | bytes) or hasattr(value, "isoformat"):
-                where = f"column {_column_name(names, index[1])}" if array.ndim == 2 else "it"
-                raise ValueError(
-                    f"{name} must be numeric, but {where} holds text or dates ({value!r} in row "
-                    f"{index[0]}). Encode such values as numbers, or drop them."
-                    + " For categories, name the column in categorical at fit."
-                    * (name == "X")
-                )
+        _refuse_objects(array, name, names)
     try:
         return np.array(array, dtype=np.float64, order="C", copy=copy or None)
     except TypeError as error:

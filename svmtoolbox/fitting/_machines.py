@@ -75,7 +75,11 @@ def _remembering_its_data(fit: Callable[..., Any]) -> Callable[..., Any]:
 
 def check_machine(machine: Any) -> Any:
     if not isinstance(machine, Fittable):
-        raise TypeError(f"Expected a machine, such as SupportVectorMachine(), not {machine!r}.")
+        inner = [name for name in ("machine_", "best_machine") if name in dir(machine)]
+        raise TypeError(
+            f"Expected a machine, such as SupportVectorMachine(), not {machine!r}."
+            + "".join(f" Pass its {name}." for name in inner)
+        )
     return machine
 
 

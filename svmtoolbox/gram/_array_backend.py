@@ -57,7 +57,7 @@ class ArrayBackend(Backend):
         try:
             probe = self._arrays.fetch(self._arrays.send(np.ones(1)))
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
-            raise ValueError(f"{self!r} cannot hold an array of float64: {error}") from error
+            raise ValueError(f"{self!r} could not place an array of float64: {error}") from error
         if probe.dtype != np.float64:
             raise ValueError(f"{self!r} rounds float64 to {probe.dtype}, too coarse to certify.")
 
@@ -91,8 +91,8 @@ class ArrayEngine(Engine):
     def check(self, X: Rows) -> None:
         if sparse.issparse(X) or not holds_vectors(X):
             raise ValueError(
-                "ArrayBackend serves dense rows only, and X is sparse. Pass X.toarray(), or leave "
-                "the backend out."
+                "ArrayBackend serves dense rows only, and X is sparse, or has so many categories "
+                "that it is encoded as sparse. Pass a dense array, or leave the backend out."
             )
 
     def place(self, X: Rows) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -57,13 +58,21 @@ class DaskEngine(Engine):
     def __init__(self, backend: DaskBackend, space: FeatureSpace) -> None:
         super().__init__(backend, space)
         self._client, self._space = backend.client, space
+        if space.traits.is_users:
+            try:
+                optional("cloudpickle", "dask").dumps(space.kernel)
+            except (TypeError, PicklingError) as error:
+                raise TypeError(
+                    f"The kernel cannot be pickled for Dask's workers: {error}"
+                ) from None
 
     def place(self, X: Rows) -> Rows:
         return X
 
     def repays(self, rows: int, cols: int) -> bool:
         work = self._local.product_evaluations(rows, cols) * self.cost
-        return work > _LEAST_NS and min(rows, cols) > 1000 and self._client.status == "running"
+        is_large = work > _LEAST_NS and min(rows, cols) > 1000
+        return is_large and self._client.status == "running" and bool(self._client.nthreads())
 
     def multiply(
         self, A: Rows, rows: Array, B: Rows, cols: Array, coefficients: Array, float32: bool

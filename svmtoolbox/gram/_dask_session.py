@@ -1,5 +1,6 @@
 """Talking to Dask's workers, any of which may vanish, and leaving nothing on them."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -10,6 +11,7 @@ from ..common import checking, checkpoint, shielded
 
 _ATTEMPTS = 6  # in a row, after which the cause is more than bad luck
 _WORKER_WAIT = 300  # seconds, for a cluster that has none
+_QUIET_WAIT = 5  # seconds of that, after which the user is told
 
 
 class Lost(Exception):
@@ -27,12 +29,21 @@ class Session:
     def workers(self) -> dict[str, int]:
         """The threads of each worker, by its address. It waits for there to be one."""
         if self._client.status != "running":
-            raise RuntimeError("The backend's Dask client is closed. Give it one that is running.")
+            raise RuntimeError(
+                "The backend's Dask client is closed. Give it one that is running, or go on in "
+                "this process with set_params(trainer__backend=None)."
+            )
         if found := self._client.nthreads():
             return dict(sorted(found.items()))
         task = self._kept(self._client.submit(int, pure=False))  # an adaptive cluster then grows
-        if not any(_is_done(task) for _ in range(10 * _WORKER_WAIT)):
-            raise RuntimeError(f"The Dask cluster has had no worker for {_WORKER_WAIT} seconds.")
+        if not _ends_within(task, _QUIET_WAIT):
+            logging.getLogger("svmtoolbox").warning(
+                "Waiting for a Dask worker to join the cluster."
+            )
+            if not _ends_within(task, _WORKER_WAIT - _QUIET_WAIT):
+                raise RuntimeError(
+                    f"The Dask cluster has had no worker for {_WORKER_WAIT} seconds."
+                )
         self.drop(task)
         return self.workers()
 
@@ -127,6 +138,10 @@ def _is_done(task: Any) -> bool:
         with suppress(TimeoutError, CancelledError):
             task.exception(timeout=0.1)
     return bool(task.done())
+
+
+def _ends_within(task: Any, seconds: int) -> bool:
+    return any(_is_done(task) for _ in range(10 * seconds))
 
 
 def _awaited(task: Any, needed: Sequence[Any]) -> Any:

@@ -162,6 +162,8 @@ def open_archive(source: PathLike | BinaryIO) -> Iterator[Archive]:
         raise ValueError(
             f"{path} is truncated, or is not a file that save wrote. For a LIBSVM model, use "
             "read_libsvm_model."
+            + " An open file is read from its position: seek(0)."
+            * (not length)
         ) from None
     with file:
         size = sum(member.file_size for member in file.infolist())

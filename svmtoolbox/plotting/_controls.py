@@ -7,7 +7,7 @@ import numpy as np
 
 from ..kernels import RBF, Laplacian, Linear, Polynomial
 from ..trainers import SMO, ActiveSet, Automatic, Chunking
-from ._sandbox import MACHINES, TASKS, Pause
+from ._sandbox import MACHINES, TASKS
 from ._style import colours, faint, ink
 
 _KERNELS = {
@@ -117,11 +117,9 @@ class Controls:
     def wants_truth(self) -> bool:
         return bool(self.by_name["exact"].get_status()[0])
 
-    def machine(self, pause: Pause | None) -> Any:
-        """The unfitted machine. To step, `Chunking` gets working sets small enough to follow."""
+    def machine(self, max_iter: int | None) -> Any:
+        """The unfitted machine."""
         kind, parameters = MACHINES[self.chosen("task")]
-        trainer = _TRAINERS[self.chosen("trainer")](max_time=1, progress=False, callback=pause)
-        if pause is not None and "size" in trainer.get_params():
-            trainer.set_params(size=8)
+        trainer = _TRAINERS[self.chosen("trainer")](max_time=1, progress=False, max_iter=max_iter)
         kernel = _KERNELS[self.chosen("kernel")](self.value("width"))
         return kind(kernel=kernel, trainer=trainer, **{n: self.value(n) for n in parameters})

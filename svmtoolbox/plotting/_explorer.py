@@ -12,7 +12,7 @@ from . import _sandbox as sandbox
 from ._controls import Controls
 from ._frontend import LiveFigure, is_at_a_prompt
 from ._live_view import LiveView
-from ._sandbox import REGRESSION, TASKS, THREE, TWO, Pause, Points
+from ._sandbox import REGRESSION, TASKS, THREE, TWO, Points
 
 _REACH = 6  # pixels within which the mouse is on a point
 _FEW = 100  # rows, on which the exact leave-one-out error is quick
@@ -29,7 +29,8 @@ def explore(
 
     A left click adds a point of the largest label, a right click one of the smallest, and a
     shift-click one of the middle label. A click on a point removes it, and dragging moves it.
-    Resting on one shows its alpha and f. "one step" runs the trainer an iteration at a time.
+    Resting on one shows its alpha and f. "one step" runs the trainer an iteration at a time, and
+    rings the rows that it moved.
 
     In a notebook it needs ipympl. In a script, call ``pyplot.show()`` afterwards.
 
@@ -89,7 +90,7 @@ class Explorer:
             self.figure.text(x, y, "", va=va, fontsize="small", linespacing=1.4, parse_math=False)
             for x, y, va in [(0.015, 0.95, "bottom"), (0.015, 0.08, "top"), *_ESTIMATES_AT]
         )
-        self._pause: Pause | None = None
+        self._steps = 0  # taken by "one step", while the trainer has not finished
         self._grip: _Grip | None = None
         self._hovered: int | None = None
         self._is_ready = False
@@ -191,17 +192,18 @@ class Explorer:
         self._refit()
 
     def _step(self) -> None:
-        """Train anew, to one round further than is shown. After the last, start again."""
-        self._refit(Pause(self._pause.reached if self._pause else 0))
+        """Train anew, to one iteration more than is shown. After the last, start again."""
+        self._refit(self._steps + 1)
 
-    def _refit(self, pause: Pause | None = None) -> None:
+    def _refit(self, steps: int = 0) -> None:
         if not self._is_ready:
             return
-        points, self.machine, self.estimates = self._points, None, {}
+        points, before = self._points, self.machine if steps > 1 else None
+        self.machine, self.estimates = None, {}
         heading = "Add some points." if len(points.labels) == 1 else "Add points of two classes."
         if points.can_be_fitted:
             try:
-                self.machine = sandbox.fit_quietly(self._panel.machine(pause), points)
+                self.machine = sandbox.fit_quietly(self._panel.machine(steps or None), points)
                 heading = _progress(self.machine)
                 if self.machine.solution.converged:
                     self.estimates = sandbox.estimates(
@@ -209,9 +211,10 @@ class Explorer:
                     )
             except ValueError as error:  # from a click, it would reach no one
                 heading = textwrap.shorten(str(error), 150)
-        is_paused = self.machine is not None and self.machine.solution.status == "callback"
-        self._pause, self._hovered = pause if is_paused else None, None
-        self._view.show(self.machine, points, self._pause.working_rows if self._pause else [])
+        is_paused = self.machine is not None and self.machine.solution.status == "max_iter"
+        self._steps, self._hovered = steps * is_paused, None
+        moved: Any = sandbox.moved_rows(before, self.machine) if steps and self.machine else []
+        self._view.show(self.machine, points, moved)
         self._view.point_at(None)
         self._heading.set_text(heading)
         self._list_estimates()
@@ -234,7 +237,7 @@ def _place(event: Any) -> tuple[float, float]:
 
 def _progress(machine: Any) -> str:
     solution, sets = machine.solution, f"{ask.sizes_of_sets(machine)} (circles and squares)"
-    if solution.status == "callback":
+    if solution.status == "max_iter":
         return (
             f"{sets}. Iteration {solution.iterations}, objective {solution.objective:.4g}, "
             f"KKT violation {solution.kkt_violation:.2g}"

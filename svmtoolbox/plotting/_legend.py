@@ -49,7 +49,7 @@ def add_legend(ax: Any, entries: Sequence[Entry]) -> None:
     has_bar = any(drawn.colorbar for drawn in (*ax.collections, *ax.images))
     is_below = has_bar or (size.width > _MOST_WIDTH * room and _columns(entries) == 1)
     if is_below:
-        box = _below(ax, entries, int(1.1 * room * _columns(entries) / size.width))
+        box = _below(ax, entries, int(1.3 * room * _columns(entries) / size.width))
     if not ax.figure.figure.get_constrained_layout():
         _make_room(ax, box, is_below)
 

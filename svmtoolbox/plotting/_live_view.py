@@ -51,13 +51,13 @@ class LiveView:
         self._ax.set(xlim=self._ticks[0][[0, -1]], ylim=self._ticks[1][[0, -1]], autoscale_on=False)
         return np.asarray(sizes)
 
-    def show(self, machine: Any, points: Points, working_rows: list[int]) -> None:
+    def show(self, machine: Any, points: Points, moved_rows: Any) -> None:
         """`machine` is None if there is none."""
         areas = np.clip(22 * points.weights, 4, 400)
         for k, drawn in enumerate(self._classes):
             drawn.set(offsets=points.places[points.classes == k], sizes=areas[points.classes == k])
         sets: Any = model_of(machine).free_and_bounded() if machine else ([], [])
-        for drawn, rows, room in zip(self._rings, (*sets, working_rows), (3.5, 3.5, 9)):
+        for drawn, rows, room in zip(self._rings, (*sets, moved_rows), (3.5, 3.5, 9)):
             drawn.set(offsets=points.places[rows], sizes=(np.sqrt(areas[rows]) + room) ** 2)
         shapes = _Shapes(self._ticks)
         if machine is not None and points.task == REGRESSION:

@@ -19,7 +19,6 @@ from ..selection import (
     SupportVectorCount,
     XiAlpha,
 )
-from ..trainers import TrainingState
 from ._style import NO_LABELS
 
 TWO, THREE, REGRESSION, ONE = TASKS = "two classes", "three classes", "regression", "one class"
@@ -113,19 +112,14 @@ class Points:
         return gone
 
 
-class Pause:
-    """A trainer's callback, which stops each problem at the first round past so many iterations."""
-
-    def __init__(self, iterations: int) -> None:
-        self._due, self.reached = iterations, iterations
-        self.working_rows: list[int] = []
-
-    def __call__(self, state: TrainingState) -> bool:
-        if state.iterations <= self._due:
-            return False
-        self.reached = max(self.reached, state.iterations)
-        self.working_rows += state.problem.rows[state.working_set].tolist()
-        return True
+def moved_rows(before: Any, after: Any) -> Array:
+    """The rows whose alpha differs between two machines. None stands for all zeros."""
+    new = model_of(after).parts
+    old: Any = (
+        [part.coefficients for part in model_of(before).parts] if before else [0.0] * len(new)
+    )
+    moved = (~np.isclose(part.coefficients, own, rtol=1e-9, atol=0) for part, own in zip(new, old))
+    return np.unique(np.concatenate([part.rows[own] for part, own in zip(new, moved)]))
 
 
 def fit_quietly(machine: Any, points: Points) -> Any:

@@ -20,7 +20,7 @@ def natural_values(evaluate: Evaluation) -> dict[str, float]:
     recipe, names, values = recipe_of(machine), machine.get_params(deep=False), {}
     if not (recipe.task.needs_y or (given.y < 0).any()) and needs_labels(evaluate.criterion):
         raise ValueError(
-            "A one-class machine has no labels to be tuned against, so there is no default grid. "
+            "A one-class machine has no unusual rows to be tuned on, so there is no default grid. "
             "Pass y, with -1 for each unusual row and +1 for the others, or your own criterion."
         )
     spread = _spread(data) if recipe.task.has_tube else 1.0

@@ -107,6 +107,8 @@ class LossMeasure:
 
     def why_undefined(self) -> str:
         labels = "" if callable(self._function) else " It needs held-out rows of two labels."
+        if not (self._y != 0).any():
+            labels += " A one-class machine is given labels by a search's fit, not by its own."
         return f"The loss {self._name} is NaN.{labels}"
 
     def per_row(self, folds: Sequence[Tested]) -> Array:

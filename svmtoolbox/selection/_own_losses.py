@@ -19,7 +19,13 @@ def call(function: Callable[..., Any], sample: Sample) -> Array:
     outputs = outputs[:, 1] if outputs.shape[1:] == (2,) else outputs
     losses = np.asarray(function(y, outputs), float)
     if losses.ndim == 0 and np.ptp(sample.weights) > 0:
-        return np.asarray(function(y, outputs, sample_weight=sample.weights), float)
+        try:
+            return np.asarray(function(y, outputs, sample_weight=sample.weights), float)
+        except TypeError as error:
+            raise TypeError(
+                "The rows have weights, so a loss that returns one number must take sample_weight "
+                f"({error}). Add that argument, or return a loss for each row."
+            ) from error
     if losses.shape not in ((), y.shape):
         raise ValueError(f"loss must return one number, or one per row: {losses.shape}.")
     return losses

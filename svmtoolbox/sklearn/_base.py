@@ -50,7 +50,10 @@ class Estimator(BaseEstimator, ABC):
         rows = _kernel_matrix(self.kernel, X, X) if callable(self.kernel) else X
         weights = _weights(sample_weight, rows.shape[0])
         machine = self._machine(y, kernel=self._kernel(rows), trainer=self._trainer())
-        model = self._train(Refitter(check_data(machine, rows, y, weights)), machine)
+        data = check_data(machine, rows, y, weights)
+        if not callable(self.kernel):
+            data = data.renamed(getattr(self, "feature_names_in_", None))
+        model = self._train(Refitter(data), machine)
         if model.status == "max_iter":
             remedy = "Scale the features, or raise max_iter."
             warn(

@@ -14,6 +14,8 @@ TIMES, CATEGORIES, OTHER = "times", "categories", "other"
 
 def _wrapped(X: Any) -> Any:
     """X as a narwhals table whose columns are named by their numbers, or None if it is no table."""
+    if hasattr(type(X), "collect"):
+        raise TypeError("A lazy table has no rows yet. Pass X.collect().")
     if not hasattr(X, "columns"):
         return None
     import narwhals

@@ -48,6 +48,11 @@ class Schema(Storable):
         kinds, categories, width = frame.kinds(), dict(self.categories), frame.shape[1]
         special = sorted(kinds.keys() | {j for j in categories if j < width})
         plain = sorted(set(range(width)) - set(special))
+        for j in sorted(self.units.keys() & plain) if frame.takes_times else ():
+            notice(
+                f"At fit, {frame.label(j)} held {self.units[j]}. Now it holds numbers, which are "
+                "taken as counts of that unit."
+            )
         blocks = [frame.numbers(plain)]
         if blocks[0].dtype != np.float64 and plain:
             blocks = [check_rows(blocks[0], missing="keep", names=np.array(plain))]
@@ -84,6 +89,7 @@ def read_training_rows(X: Any, categorical: Any, missing: str) -> tuple[Rows, Sc
         return Schema().read(X, missing, copy=True)
     what, units = "categorical column", {}
     chosen = {column_number(each, frame.names, frame.shape[1], what) for each in named}
+    _notice_doubtful_names(frame, named)
     for j, kind in frame.kinds().items():
         if j in chosen:
             continue
@@ -92,6 +98,21 @@ def read_training_rows(X: Any, categorical: Any, missing: str) -> tuple[Rows, Sc
         elif _holds_categories(frame, j, kind):
             chosen.add(j)
     return Schema(dict.fromkeys(sorted(chosen), ()), units).read_frame(frame, missing, True)
+
+
+def _notice_doubtful_names(frame: Frame, categorical: list[Any]) -> None:
+    names = [] if frame.names is None else frame.names.tolist()
+    for index in (name for name in names if str(name).startswith("__index_level_")):
+        notice(
+            f"Column {index!r} is a pandas index that Arrow has kept, and is used as a feature. "
+            "Drop it, or convert the table with preserve_index=False."
+        )
+    for number in (each for each in categorical if isinstance(each, numbers.Integral)):
+        if number in names and int(number) < len(names) and names[int(number)] != number:
+            notice(
+                f"categorical={number} means position {number}, which is the column named "
+                f"{names[int(number)]!r}. Give the columns names that are text."
+            )
 
 
 def _holds_categories(frame: Frame, column: int, kind: str) -> bool:

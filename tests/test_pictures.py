@@ -1,36 +1,19 @@
+"""Slices and surfaces, and the pictures of model selection."""
+
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import legend, lines_at, scatters
 from matplotlib import pyplot
-from matplotlib.backend_bases import MouseEvent
-from matplotlib.collections import PathCollection
 from matplotlib.colors import to_hex
-from matplotlib.contour import ContourSet
-from PIL import Image
 from problems import FORMULATIONS, sample
 from scipy import sparse
 
 import svmtoolbox as st
 
 X, Y = st.datasets.moons(80, noise=0.3)
-
-
-def scatters(ax):
-    return [each for each in ax.collections if isinstance(each, PathCollection)]
-
-
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
-
-
-def lines_at(ax, level):
-    contours = [each for each in ax.collections if isinstance(each, ContourSet) and not each.filled]
-    return next(
-        path.vertices
-        for each in contours
-        for at, path in zip(each.levels, each.get_paths())
-        if at == level
-    )
 
 
 def test_the_boundary_margins_and_sets_are_where_they_belong():
@@ -115,44 +98,68 @@ def test_pictures_of_model_selection():
     assert sum(len(each.get_segments()) for each in path.plot().collections) == 80
 
 
-@pytest.mark.parametrize(
-    ("formulation", "trainer"),
-    [("hinge", st.SMO()), ("nu", st.Chunking(size=8)), ("regression", st.ActiveSet())],
-)
-def test_an_animation_saves_as_a_gif(formulation, trainer):
-    rows, y, _ = sample(formulation)
-    film = st.animate(FORMULATIONS[formulation](trainer=trainer), rows[:, :2], y, frames=4)
-    film.save("training.gif", writer="pillow", dpi=40)
-    with Image.open("training.gif") as image:
-        assert image.n_frames == 4
+def test_a_slice_of_wide_rows_is_evaluated_in_pieces():
+    rows = np.random.default_rng(0).normal(size=(20, 2000))
+    svm = st.SupportVectorMachine().fit(rows, rows[:, 0] > 0)
+    svm.plot(features=[0, 1], resolution=2)
+    tracemalloc.start()
+    svm.plot(features=[0, 1], resolution=100)  # all at once, these would take 160 MB
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6
 
 
-def _click(explorer, point, button=1):
-    canvas = explorer.figure.canvas
-    event = MouseEvent(
-        "button_press_event", canvas, *explorer.ax.transData.transform(point), button
+def test_at_alone_leaves_other_features_to_vary():
+    svm = st.SupportVectorMachine().fit(*st.datasets.iris())
+    ax = svm.plot(at={0: 5, 1: 7}, resolution=10)
+    assert (ax.get_xlabel(), ax.get_title()) == (
+        "feature 2",
+        "Slice at feature 0 = 5, feature 1 = 7",
     )
-    canvas.callbacks.process(event.name, event)
+    with pytest.warns(UserWarning, match=r"at\[0\] is not used"):
+        svm.plot(features=[0, 1], at={0: 5}, resolution=10)
 
 
-def test_the_explorer_follows_clicks_and_controls():
-    explorer = st.explore([[0, 0], [4, 4]], ["no", "yes"])
-    explorer.controls["weight"].set_val(1)
-    _click(explorer, (1, 3))
-    _click(explorer, (3, 1), button=3)
-    assert explorer.machine.training_data[1].tolist() == ["no", "yes", "yes", "no"]
-    assert explorer.machine.training_data[2].tolist() == [1, 1, 10, 10]
+def test_with_probabilities_the_boundary_is_where_predict_changes():
+    svm = st.SupportVectorMachine(C=0.3, probability=True).fit(X[:, 1:], Y, 1 + 4 * (Y > 0))
+    curve, level = svm.plot().lines[:2]
+    x, f = curve.get_data()
+    assert np.array_equal(f > level.get_ydata()[0], svm.predict(x[:, None]) > 0)
+    assert not np.array_equal(f > 0, svm.predict(x[:, None]) > 0)
 
-    explorer.controls["width"].set_val(0)
-    explorer.controls["trainer"].set_active(1)
-    assert explorer.machine.kernel.sigma == 1
-    assert isinstance(explorer.machine.trainer, st.SMO)
-    explorer.controls["kernel"].set_active(3)
-    assert isinstance(explorer.machine.kernel, st.Linear)
 
-    for point in explorer.X:
-        _click(explorer, point)
-    assert (explorer.machine, len(explorer.X)) == (None, 0)
-    _click(explorer, (1, 1))
-    _click(explorer, (2, 2), button=3)
-    assert explorer.machine.predict([[0, 0]]).tolist() == ["yes"]
+def test_rows_lie_on_the_surface_of_f():
+    svm = st.SupportVectorMachine(C=3).fit(X, Y)
+    ax = svm.plot(view="surface")
+    heights = scatters(ax)[0]._offsets3d[2]
+    np.testing.assert_allclose(heights, svm.decision_function(X[Y < 0]))
+    low, high = np.quantile(svm.decision_function(X), [0, 1])
+    assert ax.get_zlim()[0] < low < high < ax.get_zlim()[1] < high + 2
+    many = st.SupportVectorMachine().fit(*st.datasets.gaussian_mixture(30, classes=3))
+    ax = many.plot(view="surface", resolution=10)
+    np.testing.assert_allclose(scatters(ax)[3]._offsets3d[2], 1, atol=2e-3)
+
+
+def test_the_path_picks_out_rows_and_counts_the_sets():
+    path = st.RegularisationPath(st.SupportVectorMachine(), max_C=100).fit(X, Y, 1 + (Y > 0))
+    svm = st.SupportVectorMachine(C=7, trainer=st.Automatic(tol=1e-8)).fit(X, Y, W := 1 + (Y > 0))
+    alpha, sets, error = path.plot(rows=[svm.I[0]]).figure.axes
+    share = np.interp(7, *alpha.lines[0].get_data())
+    assert share == pytest.approx(svm.alpha[svm.I[0]] / 7 / W[svm.I[0]], abs=0.02)
+    assert legend(alpha)[-1] == f"row {svm.I[0]}"
+    found = [
+        y[np.searchsorted(C, 7) - 1] for C, y in (n.get_data() for n in (*sets.lines, *error.lines))
+    ]
+    assert found == pytest.approx([len(svm.I), len(svm.J), 1 - svm.score(X, Y, W)])
+
+
+def test_estimates_show_where_a_bound_fails_and_keep_room_for_the_truth():
+    svm, Cs = st.SupportVectorMachine().fit(X, Y), [0.001, 1, 1000]
+    ax = st.plot_estimates(svm, "C", Cs, estimates=[st.XiAlpha()])
+    hollow, crossed = scatters(ax)
+    assert hollow.get_offsets()[:, 0].tolist() == crossed.get_offsets()[:, 0].tolist() == [0.001]
+    assert legend(ax)[-2:] == ["not a proven bound", "below the true error"]
+    ax = st.plot_estimates(svm, "C", Cs[1:], estimates=[st.RadiusMargin()])
+    bound, truth = (line.get_ydata().max() for line in ax.lines)
+    assert bound > 100
+    assert (ax.transScale + ax.transLimits).transform((1, truth))[1] > 0.2

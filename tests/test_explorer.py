@@ -1,5 +1,7 @@
 """The explorer, driven by made-up mouse events. `browser/` drives it with real ones."""
 
+import io
+
 import numpy as np
 import pytest
 from matplotlib.backend_bases import MouseEvent
@@ -125,3 +127,22 @@ def test_the_rows_tell_the_task():
         st.explore(*st.datasets.iris())
     with pytest.raises(ValueError, match="two classes"):
         st.explore(X, y, task="regression")
+
+
+def test_a_redrawn_frame_equals_one_drawn_from_nothing():
+    explorer = st.explore()
+    canvas, controls = explorer.figure.canvas, explorer.controls
+    for change in (
+        lambda: [controls["C"].set_val(power) for power in (1, 2)],
+        lambda: controls["kernel"].set_active(1),
+        lambda: controls["exact"].set_active(0),
+        lambda: controls["task"].set_active(3),
+        lambda: [controls["weight"].set_val(1), canvas.draw()],
+        lambda: [explorer.figure.set_size_inches(8, 5), canvas.draw()],
+    ):
+        canvas.draw()
+        canvas.draw()
+        change()
+        redrawn, saved = np.array(canvas.buffer_rgba()), io.BytesIO()
+        explorer.figure.savefig(saved, format="rgba")
+        assert redrawn.tobytes() == saved.getvalue()

@@ -78,6 +78,8 @@ class Explorer:
     """One `explore` figure. Each task keeps its own points."""
 
     def __init__(self, points: Points) -> None:
+        from ._backdrop import Backdrop  # which imports matplotlib
+
         window = LiveFigure((10, 5.6))
         self.figure, self._remedy = window.figure, window.remedy
         self.ax = self.figure.add_axes((0.015, 0.09, 0.63, 0.85))
@@ -90,6 +92,8 @@ class Explorer:
             self.figure.text(x, y, "", va=va, fontsize="small", linespacing=1.4, parse_math=False)
             for x, y, va in [(0.015, 0.95, "bottom"), (0.015, 0.08, "top"), *_ESTIMATES_AT]
         )
+        controls = [control.ax for control in self.controls.values()]
+        self.figure.add_artist(Backdrop([*controls, self._help, self._names]))
         self._steps = 0  # taken by "one step", while the trainer has not finished
         self._grip: _Grip | None = None
         self._hovered: int | None = None

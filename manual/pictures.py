@@ -1,26 +1,50 @@
-"""Redraw the manual's pictures from the examples and the README: python manual/pictures.py."""
+"""Redraw the manual's pictures: python manual/pictures.py [NAME ...].
 
+Each comes from a script in examples/, or from the block of code above it on a page.
+"""
+
+import contextlib
 import re
 import runpy
+import sys
+import tempfile
 from pathlib import Path
 
 import matplotlib
-from matplotlib import pyplot as plt
+from matplotlib import pyplot
 
 HERE = Path(__file__).resolve().parent
-EXAMPLES = "bounds grid_search iris_xi_alpha kernel_gallery regularisation_path trainer_race"
+PAGES = HERE.parent / "README.md", HERE / "gallery.md"
+BLOCK_AND_PICTURE = re.compile(r"```python\n(.*?)```\n\n!\[.*?\]\((.*?)\)", re.DOTALL)
 
 
-def keep(name: str) -> None:
-    plt.gcf().savefig(HERE / "images" / f"{name}.png", dpi=80)
-    plt.close("all")
+def is_wanted(picture: Path) -> bool:
+    return picture.stem in sys.argv[1:] or not sys.argv[1:]
 
 
-matplotlib.use("Agg")
-plt.show = lambda: None
-for name in [*EXAMPLES.split(), "weighted_regression", "quantile_bands", "published_findings"]:
-    runpy.run_path(str(HERE.parent / "examples" / f"{name}.py"))
-    keep(name)
-readme = (HERE.parent / "README.md").read_text(encoding="utf-8")
-exec(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0], {})
-keep("readme")
+def draw_examples() -> None:
+    for picture in filter(is_wanted, (HERE / "images").glob("*.png")):
+        for script in (HERE.parent / "examples").glob(f"{picture.stem}.py"):
+            runpy.run_path(str(script))
+            pyplot.savefig(picture, dpi=80)
+            pyplot.close("all")
+
+
+def draw_page(page: Path) -> None:
+    names: dict = {}
+    for code, link in BLOCK_AND_PICTURE.findall(page.read_text(encoding="utf-8")):
+        exec(code, names)
+        picture = page.parent / link
+        if is_wanted(picture) and picture.suffix == ".gif":
+            names["film"].save(picture, writer="pillow", dpi=80)
+        elif is_wanted(picture):
+            pyplot.savefig(picture, dpi=80)
+        pyplot.close("all")
+
+
+matplotlib.use("WebAgg")  # it needs no screen, and the explorer is live in it
+pyplot.show = lambda: None
+with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+    draw_examples()
+    for page in PAGES:
+        draw_page(page)

@@ -52,10 +52,11 @@ def test_trainers_run_on_one_clock():
         assert float(re.search(r"objective ([\d.]+)", title)[1]) == pytest.approx(optimum, abs=0.01)
 
 
-def test_a_frame_is_the_machine_after_so_many_steps_in_the_style_of_the_call():
+@pytest.mark.parametrize("kind", [st.SMO, st.ActiveSet])
+def test_a_frame_is_the_machine_after_so_many_steps_in_the_style_of_the_call(kind):
     rows, y, _ = sample("hinge")
     with pyplot.style.context("dark_background"):
-        film = st.animate(SVM, rows, y, trainers=[st.SMO()], frames=3)
+        film = st.animate(SVM, rows, y, trainers=[kind()], frames=3)
 
     def read(figure):
         (ax,) = figure.axes
@@ -64,7 +65,7 @@ def test_a_frame_is_the_machine_after_so_many_steps_in_the_style_of_the_call():
     title, places, working_set, ink = frames(film, read)[0]
     assert "iteration 1\n" in title
     with pytest.warns(st.ConvergenceWarning):
-        early = st.SupportVectorMachine(C=10, trainer=st.SMO(max_iter=1)).fit(rows, y)
+        early = st.SupportVectorMachine(C=10, trainer=kind(max_iter=1)).fit(rows, y)
     np.testing.assert_allclose(places[:, 0], early.decision_function(rows), atol=1e-9)
     assert np.array_equal(working_set.get_offsets(), places[early.support])
     assert to_hex(ink) == "#ffffff"

@@ -51,9 +51,12 @@ def test_a_pages_blocks_run_in_order(page):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
-def test_the_notebook_shows_pictures_and_tables():
+def test_the_notebook_shows_pictures_tables_and_a_film():
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
     NotebookClient(notebook, timeout=200).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    kinds = [kind for output in outputs for kind in output.get("data", {})]
-    assert (kinds.count("image/png"), kinds.count("text/html")) == (6, 3)
+    shown = [output.get("data", {}) for output in outputs]
+    pages = [each["text/html"] for each in shown if "text/html" in each]
+    assert sum("image/png" in each for each in shown) == 9  # the explorer's is one of them
+    assert sum("<table" in page for page in pages) == 3
+    assert sum("<script" in page for page in pages) == 1

@@ -43,7 +43,10 @@ class Recording:
         self.steps[-1:] = [Step(end.iterations, seconds, end.beta, np.zeros(0, int))]
 
     def _keep(self, state: TrainingState) -> Any:
-        rows = state.problem.rows[state.working_set]
+        chosen, before = state.working_set, self.steps[-1].beta if self.steps else np.zeros(0)
+        if len(chosen) == len(state.beta):  # to ring every row would say nothing
+            chosen = np.flatnonzero(state.beta != (before if len(before) == len(chosen) else 0))
+        rows = state.problem.rows[chosen]
         self.steps.append(Step(state.iterations, state.seconds, state.beta.copy(), rows))
         if len(self.steps) > _MOST_KEPT:
             del self.steps[_MOST_KEPT // 4 : -1 : 2]

@@ -60,9 +60,10 @@ def _draw_points(found: SearchResults, ax: Any) -> None:
     else:
         order = np.argsort(-found.errors)  # of points that differ in a third parameter, the best
         drawn = ax.scatter(*(each[order] for each in at), 70, found.errors[order], **_shading())
-        ax.figure.colorbar(drawn, ax=ax, label="estimated error")
         label(ax, *shown)
         unjudged = np.isnan(found.errors)
+        if np.count_nonzero(~unjudged) > 1:  # the best point's error is in the title
+            ax.figure.colorbar(drawn, ax=ax, label="estimated error")
         if unjudged.any():
             crosses = ax.plot(*(each[unjudged] for each in at), "x", color="grey", zorder=0.5)
             add_legend(ax, [(crosses[0], "dropped or failed")])

@@ -7,6 +7,8 @@ import numpy as np
 from ..gram import Gram, matrix_of
 from ..pickles import Storable
 
+_MOST_GROUPS = 128  # a variable's group is stored in one signed byte
+
 
 class DualProblem(Storable):
     """Maximise  linear.beta - 1/2 beta' (K + diag(ridge)) beta  over  lower <= beta <= upper,
@@ -77,8 +79,12 @@ class DualProblem(Storable):
             raise ValueError("A dual problem's totals and ridge must be finite.")
         if unit is not None and not unit > 0:
             raise ValueError(f"unit must be positive or None, not {unit!r}.")
+        if len(self.totals) > _MOST_GROUPS:
+            raise ValueError(
+                f"A dual problem can have at most {_MOST_GROUPS} totals, not {len(self.totals)}."
+            )
         last = max(len(self.totals) - 1, 0)
-        if self.group.view(np.uint8).max() > last:
+        if self.group.view(np.uint8).max() > last or (self.group != group).any():
             raise ValueError(f"Groups must be numbered from 0 to {last}, as `totals` has them.")
         if unit is None and len(self.totals) != 2:
             raise ValueError(

@@ -76,10 +76,8 @@ def _gram(state: State) -> State:
     space = state["_space"]
     X = _rows_as_given(space.kernel, state["_points"])
     if X is None:
-        U, transform = (
-            _placed_rows(space.kernel, space.transform, state["_points"])[0],
-            space.transform,
-        )
+        transform = space.transform
+        U = _placed_rows(space.kernel, transform, state["_points"])[0]
         U = U if transform.deviation is None else U @ sparse.diags_array(transform.deviation)
         X = (
             sparse.csr_array(np.ones((U.shape[0], 1))) @ sparse.csr_array(transform.centre[None])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array
-from ._array_backend import ArrayEngine
+from ._array_engine import ArrayEngine
 from ._shard import Arrays
 
 _SIDE = 16  # threads along each side of a block, as in the source
@@ -68,10 +68,8 @@ class CudaEngine(ArrayEngine):
             centre = self._arrays.send(form.centre)
             U, V = U - centre, V - centre
         U, V, factors = (cupy.ascontiguousarray(each, real) for each in (U, V, factors))
-        loop, sums = (
-            _compiled(metric, link, degree, form.width, float32),
-            cupy.empty((len(factors), len(U))),
-        )
+        loop = _compiled(metric, link, degree, form.width, float32)
+        sums = cupy.empty((len(factors), len(U)))
         blocks = -(-len(U) // (_SIDE * (8 if float32 else 4)))
         for own, out in zip(factors, sums):
             operands = U, np.int64(len(U)), V, np.int64(len(V)), own, real(scale), real(shift)

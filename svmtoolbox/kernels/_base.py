@@ -144,15 +144,21 @@ def _has_own_formula(kernel: Kernel) -> bool:
     return isinstance(kernel, CompiledKernel) and type(kernel).__call__ != CompiledKernel.__call__
 
 
+def check_pair(A: Any, B: Any, objects: bool) -> tuple[Rows, Rows]:
+    """The two arguments of a call to a kernel, as checked rows with the same features."""
+    A, B = check_rows(A, "A", objects=objects), check_rows(B, "B", objects=objects)
+    if A.shape[1:] != B.shape[1:]:
+        raise ValueError(f"A has shape {A.shape} and B {B.shape}: their features must agree.")
+    return A, B
+
+
 class CompiledKernel(Kernel):
     """A kernel that brings its own `Evaluator`, which `__call__` uses too."""
 
     def __call__(self, A: Any, B: Any) -> Array:
         """The block of kernel values. A default gamma is taken from the rows of B."""
         own = self._traits()
-        A, B = (check_rows(*each, objects=own.takes_objects) for each in ((A, "A"), (B, "B")))
-        if A.shape[1:] != B.shape[1:]:
-            raise ValueError(f"A has shape {A.shape} and B {B.shape}: their features must agree.")
+        A, B = check_pair(A, B, own.takes_objects)
         weights = np.ones(B.shape[0])
         transform = RowTransform.around(B, weights)
         variances = transform.variances(B, weights) if own.needs_variances else None

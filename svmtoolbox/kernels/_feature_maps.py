@@ -15,7 +15,8 @@ _BLOCK_VALUES = 2**19  # that are computed at a time
 _PART_OPERATIONS = 2e6  # in one thread's turn
 
 
-def _slices(count: int, length: float) -> list[slice]:
+def slices(count: int, length: float) -> list[slice]:
+    """range(count), cut into pieces of about `length`."""
     length = max(int(length), 1)
     return [slice(start, start + length) for start in range(0, count, length)]
 
@@ -41,7 +42,7 @@ class FeatureMap:
         self.dimension, self.matrix = dimension, matrix
 
     def _blocks(self, count: int) -> list[slice]:
-        return _slices(count, _BLOCK_VALUES / self.dimension)
+        return slices(count, _BLOCK_VALUES / self.dimension)
 
     def _block(self, rows: Array) -> tuple["StoredFeatures", Array]:
         return StoredFeatures(self.matrix(rows)), np.arange(len(rows))
@@ -79,7 +80,7 @@ class FeatureMap:
 
     def add_squares(self, rows: Array, factors: Array, out: Array, threads: int | None) -> None:
         """Add F[rows].T @ diag(factors) @ F[rows] to the lower triangle of `out`."""
-        for at in _slices(len(rows), 2 * _BLOCK_VALUES / self.dimension):
+        for at in slices(len(rows), 2 * _BLOCK_VALUES / self.dimension):
             block, own = self.stored(rows[at], threads)
             block.add_squares(own, factors[at], out, threads)
 
@@ -95,7 +96,7 @@ class StoredFeatures(FeatureMap):
         self.stored_values, self._is_sparse = F.size / max(F.shape[0], 1), sparse.issparse(F)
 
     def _blocks(self, count: int) -> list[slice]:
-        return _slices(
+        return slices(
             count, _PART_OPERATIONS / (self.stored_values + 8) / (1 + 2 * self._is_sparse)
         )
 
@@ -121,17 +122,16 @@ class StoredFeatures(FeatureMap):
 
     def add_squares(self, rows: Array, factors: Array, out: Array, threads: int | None) -> None:
         if self._is_sparse or len(rows) * self.dimension < 4096 or len(rows) < 16:
-            for at in _slices(len(rows), 25 * _PART_OPERATIONS / (self.stored_values + 4) ** 2):
+            for at in slices(len(rows), 25 * _PART_OPERATIONS / (self.stored_values + 4) ** 2):
                 sums.add_squares(self.arrays, rows[at], factors[at], out)
             return
+        # Many dense rows go through the tiles, a band of the triangle at a time.
         d = self.dimension
-        for at in _slices(
-            len(rows), max(256, 2**16 / d)
-        ):  # by tiles, in bands down to the diagonal
+        for at in slices(len(rows), max(256, 2**16 / d)):
             U = np.ascontiguousarray(self.matrix(rows[at]).T)
             V = U * factors[at]
 
             def add_band(band: slice, U: Array = U, V: Array = V) -> None:
                 out[:d, :d][band, : band.stop] += times_transposed(V[band], U[: band.stop])
 
-            parallel_map(add_band, _slices(d, 64)[::-1], threads if d > 128 else 1)
+            parallel_map(add_band, slices(d, 64)[::-1], threads if d > 128 else 1)

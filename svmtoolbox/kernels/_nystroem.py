@@ -12,10 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..common import Array, Rows, check_count, check_number, check_rows, parallel_map, snapshot
-from ._base import Kernel, Traits, evaluator_of, resolved, traits
+from ..common import Array, Rows, check_count, check_number, parallel_map, snapshot
+from ._base import Kernel, Traits, check_pair, evaluator_of, resolved, traits
 from ._evaluator import Evaluator
-from ._feature_maps import FeatureMap
+from ._feature_maps import FeatureMap, slices
 from ._landmarks import draw, pivots, whitening
 from ._space import FeatureSpace
 from ._tiles import times_transposed
@@ -85,10 +85,7 @@ class Nystroem(Kernel):
 
     def __call__(self, A: Any, B: Any) -> Array:
         """The block of kernel values. If there are no `landmarks`, they are chosen from B."""
-        objects = self._traits().takes_objects
-        A, B = check_rows(A, "A", objects=objects), check_rows(B, "B", objects=objects)
-        if A.shape[1:] != B.shape[1:]:
-            raise ValueError(f"A has shape {A.shape} and B {B.shape}: their features must agree.")
+        A, B = check_pair(A, B, self._traits().takes_objects)
         fitted: Any = self
         if self.landmarks is None:
             fitted = FeatureSpace.around(self, B, np.ones(B.shape[0])).fitted_kernel()
@@ -172,8 +169,7 @@ class NystroemEvaluator(Evaluator):
         return self._exact.block(A, rows, self._landmarks, self._each)
 
     def _blocks(self, count: int, values: int = _BLOCK_VALUES) -> list[slice]:
-        length = max(int(values / self.rank), 4)
-        return [slice(start, start + length) for start in range(0, count, length)]
+        return slices(count, max(values / self.rank, 4))
 
     def features(self, A: Any, rows: Array) -> Array:
         """phi of each of A[rows]."""

@@ -1,6 +1,6 @@
 """Algorithms that solve the dual problem, and the certificate that judges their answers."""
 
-from ._active_set import ActiveSet, FreeSetTooLarge
+from ._active_set import ActiveSet
 from ._automatic import Automatic
 from ._base import NotApplicable, Trainer, judge, starts_in_float32, takes_batches
 from ._batch import SMALL, Batch
@@ -27,7 +27,6 @@ __all__ = [
     "Chunking",
     "CoordinateDescent",
     "DualProblem",
-    "FreeSetTooLarge",
     "InteriorPoint",
     "Newton",
     "NotApplicable",

@@ -20,6 +20,7 @@ from ..jit import aligned, clock, compiled, dot, helper, lanes, padded
 from ._certificate import duality_gap
 from ._conditions import find_extremes
 from ._feasibility import is_plainly_feasible
+from ._gradient import distinct_rows
 from ._problem import DualProblem
 from ._rounding import rounding_bounds
 from ._smo import pair_steps
@@ -62,7 +63,7 @@ class Batch:
         matrix, sizes = matrix_of(problem.gram).view(threads), edges[1:] - edges[:-1]
         if len(problem.totals) == 0 or sizes.max() > SMALL:
             return
-        rows, places = _distinct(problem.rows, len(matrix))
+        rows, places = distinct_rows(problem.rows, len(matrix))
         magnitudes, dropped = matrix.magnitudes(rows)[places], matrix.dropped(rows)[places]
         if not magnitudes.max() < 1e50:
             return
@@ -98,13 +99,6 @@ class Batch:
         details = self.multipliers[k], self.gradient[own], self.errors[own], "SMO"
         figures = objective, gap, violation, *costs
         return Solution("converged", *figures, self.beta[own], history, *details)
-
-
-def _distinct(rows: Array, count: int) -> tuple[Array, Array]:
-    """np.unique(rows, return_inverse=True), for rows below `count`."""
-    is_used = np.zeros(count, bool)
-    is_used[rows] = True
-    return is_used.nonzero()[0], (is_used.cumsum() - 1)[rows]
 
 
 def _blocks(matrix: KernelMatrix, rows: Array, edges: Array) -> tuple[Array, Array, Array]:

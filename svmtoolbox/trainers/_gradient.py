@@ -21,6 +21,13 @@ class Start(NamedTuple):
     errors: Array | None = None
 
 
+def distinct_rows(rows: Array, count: int) -> tuple[Array, Array]:
+    """np.unique(rows, return_inverse=True) without a sort, for rows below `count`."""
+    is_used = np.zeros(count, bool)
+    is_used[rows] = True
+    return is_used.nonzero()[0], (is_used.cumsum() - 1)[rows]
+
+
 class Gradient:
     """beta, the objective, and g = linear - (K + diag(ridge)) beta.
 
@@ -82,9 +89,7 @@ class Gradient:
             return rows, slice(None)
         if 32 * len(rows) < len(self._problem.gram):
             return np.unique(rows, return_inverse=True)
-        used = np.zeros(len(self._problem.gram), bool)
-        used[rows] = True
-        return np.flatnonzero(used), (np.cumsum(used) - 1)[rows]
+        return distinct_rows(rows, len(self._problem.gram))
 
     def _activate(self, variables: Array) -> None:
         self.active = variables

@@ -142,10 +142,8 @@ def _minimise(
     """
     problem, d = state.problem, F.dimension
     F = F.subset(problem.rows[near], state.memory / 2)
-    group, response = (
-        problem.group[near],
-        _response(problem, near, state.beta[near], width * damping),
-    )
+    group = problem.group[near]
+    response = _response(problem, near, state.beta[near], width * damping)
     beta, is_rounded = response[0].copy(), np.zeros(len(near), bool)
     pull, hessian = np.zeros(len(point)), np.zeros((len(point), len(point)))
     has_corners = problem.ridge is None or problem.ridge.min() <= 0

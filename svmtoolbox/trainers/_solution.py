@@ -138,10 +138,6 @@ def combined(parts: Sequence[Solution], seconds: float) -> Solution:
     iterations, _, evaluations, objective = totals[-1].tolist()
     gap = sum(part.duality_gap for part in parts)
     figures = objective, gap, float(worst[-1]), int(iterations), int(evaluations), seconds
-    history, algorithms = (
-        history_table(np.column_stack([totals, worst])),
-        (p.algorithm for p in parts),
-    )
-    return Solution(
-        status, *figures, history=history, algorithm="; ".join(dict.fromkeys(algorithms))
-    )
+    history = history_table(np.column_stack([totals, worst]))
+    algorithm = "; ".join(dict.fromkeys(part.algorithm for part in parts))
+    return Solution(status, *figures, history=history, algorithm=algorithm)

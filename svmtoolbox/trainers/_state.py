@@ -14,7 +14,8 @@ from ._crossover import crossover
 from ._feasibility import rebalanced
 from ._gradient import Start
 from ._history import History
-from ._subproblem import KernelBlocks, Subproblem
+from ._kernel_blocks import KernelBlocks
+from ._subproblem import Subproblem
 
 if TYPE_CHECKING:
     from ._base import Trainer

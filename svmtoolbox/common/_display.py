@@ -51,9 +51,9 @@ def _html_row(cells: Sequence[str], tag: str = "td") -> str:
 
 
 class Table(Storable):
-    """Named columns of equal length.
+    """A table of results, such as a search's: named columns of equal length.
 
-    ``table[name]`` is a column, ``table[k]`` is a row as a dict, and iterating gives the rows.
+    ``table[name]`` is a column, ``table[k]`` is row k as a dict, and iterating gives the rows.
     `to_frame` converts it to a pandas DataFrame, and `to_latex` to LaTeX.
 
     Examples

@@ -9,7 +9,10 @@ from typing import Any
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit or search ended short of a certified optimum. The message says what to try.
+    """A fit or a search stopped before it was sure of the optimum. The message says what to try.
+
+    The machine can still predict, but may be less accurate. Its ``solution.status`` gives the
+    cause.
 
     Examples
     --------

@@ -1,4 +1,8 @@
-"""Small data sets for examples and tests. Each function returns (X, y), and needs no download."""
+"""Small data sets for examples and tests. Each function returns (X, y), and needs no download.
+
+All but `iris` are generated. `n` is the number of rows, and `noise` is the standard deviation of
+the Gaussian noise. The same `seed` gives the same data, and None gives new data each time.
+"""
 
 from importlib import resources
 
@@ -65,7 +69,9 @@ def circles(n: int = 200, *, noise: float = 0.1, seed: int | None = 0) -> tuple[
 def checkerboard(
     n: int = 500, *, squares: int = 4, noise: float = 0.0, seed: int | None = 0
 ) -> tuple[Array, Array]:
-    """Uniform points on `squares` by `squares` unit squares, moved by Gaussian `noise` afterwards.
+    """Points on a board of `squares` by `squares` unit squares, labelled -1 and +1 by colour.
+
+    Gaussian `noise` moves the points after they are labelled, so the classes then overlap.
 
     Examples
     --------
@@ -80,9 +86,10 @@ def checkerboard(
 def gaussian_mixture(
     n: int = 200, *, classes: int = 2, components: int = 3, noise: float = 0.5, seed: int | None = 0
 ) -> tuple[Array, Array]:
-    """Classes around a circle, each a mixture of `components` Gaussians of deviation `noise`.
+    """Points in the plane, where each class is a mixture of `components` Gaussian clusters.
 
-    The labels are -1 and +1 for two classes, and 0, 1, 2, ... for more.
+    The classes lie around a circle, and `noise` is each cluster's standard deviation. The labels
+    are -1 and +1 for two classes, and 0, 1, 2, ... for more.
 
     Examples
     --------
@@ -99,7 +106,7 @@ def gaussian_mixture(
 
 
 def sinc(n: int = 100, *, noise: float = 0.1, seed: int | None = 0) -> tuple[Array, Array]:
-    """y = sin(pi x) / (pi x) plus Gaussian `noise`, for sorted x in [-3, 3].
+    """For regression: y = sin(pi x) / (pi x) plus Gaussian `noise`, for sorted x in [-3, 3].
 
     Examples
     --------

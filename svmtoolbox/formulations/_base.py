@@ -12,16 +12,19 @@ from ..trainers import DualProblem, Solution
 
 @dataclass(frozen=True)
 class Decision:
-    """What turns a solution into a function: f(x) = sum_v beta_v k(x_v, x) / scale - b.
+    """The constants that turn a `Solution` into the machine's function f.
+
+    `Formulation.decision` returns one. Then f(x) = sum_v beta_v k(x_v, x) / scale - b, where beta_v
+    is variable v of the solution, x_v is its training row, and k is the kernel.
 
     Parameters
     ----------
     b
-        The threshold.
+        The threshold, which is subtracted from the sum.
     scale
         What the variables are divided by to give `alpha`, such as a nu machine's margin.
     tube
-        In regression, the half-width within which an error costs nothing.
+        In regression, the largest error that costs nothing (epsilon).
     solution
         What the machine shows as its `solution`, if that is not the trainer's.
 
@@ -39,26 +42,29 @@ class Decision:
 
 
 class Formulation(ABC):
-    """The mathematics of a machine: rows and weights to a `DualProblem`, and its solution to f.
+    """The mathematics of a machine: which `DualProblem` it solves, and how that gives f.
 
-    A subclass implements `problem`. A row's coefficient in f is the sum of its variables, and it is
-    in J when they are at their bounds.
+    To make a machine of your own, subclass this, implement `problem`, and return it from the
+    `formulation` method of a `Machine`. The fitted function is f(x) = sum_i c_i k(x_i, x) - b,
+    where k is the kernel, and the coefficient c_i of training row x_i is the sum of that row's
+    variables. The row is in the machine's J, the bounded support vectors, when they are at their
+    bounds.
 
     Attributes
     ----------
     name
-        What a summary calls it.
+        What a machine's summary calls this formulation. By default, the class's name.
     ignores_origin
-        Set it if moving the origin of the feature space would change nothing but b, as when the
-        variables sum to zero. `problem` may then be given a kernel that is centred on the rows,
-        which keeps the digits of data with a huge offset.
+        Set it to True if moving the origin of the feature space would change nothing but b, as when
+        the variables sum to zero. `problem` may then be given a kernel that is centred on the rows,
+        which avoids rounding errors on data that lies far from zero.
     ignores_idle_rows
-        Set it if a row with alpha = 0 can be deleted without changing the others' alpha.
-        `LeaveOneOut` then skips such rows.
+        Set it to True if a row with alpha = 0 can be deleted without changing the others' alpha.
+        `LeaveOneOut` then need not refit without such rows.
     is_row_wise
-        Set it if each row has one variable, whose terms depend on that row alone, and `decision` is
-        the default. Many small problems, such as pairs of classes, are then posed in one call, in
-        which `rows` may repeat.
+        Set it to True if each row has one variable, whose linear term, bounds and ridge depend on
+        that row alone, and you do not override `decision`. Many small problems, such as pairs of
+        classes, are then posed in one call to `problem`, in which `rows` may repeat.
 
     Examples
     --------
@@ -88,13 +94,17 @@ class Formulation(ABC):
         """
 
     def decision(self, problem: DualProblem, solution: Solution, y: Array) -> Decision:
-        """By default, b is minus the first equality's multiplier, or zero if there is none."""
+        """The threshold b and the other constants of f, from the `solution` of `problem`.
+
+        By default, b is minus the first equality's multiplier, or zero if there is no equality.
+        """
         return Decision(-float(solution.multipliers[0]) if len(solution.multipliers) else 0.0)
 
     def f(self, expansion: Array, diagonal: Array) -> Array:
-        """f on some rows, from the `expansion` sum_v beta_v k(x_v, x) - b, and each row's k(x, x).
+        """The machine's function f on some rows x. By default it is `expansion` itself.
 
-        By default it is the expansion itself.
+        `expansion` holds sum_i c_i k(x_i, x) - b for each x, and `diagonal` holds k(x, x). Override
+        this if f needs both, as the distance in `DataDescription` does.
         """
         return expansion
 

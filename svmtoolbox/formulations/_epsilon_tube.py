@@ -11,8 +11,11 @@ from ._tube import target_offset, tube_problem
 
 @dataclass(frozen=True)
 class EpsilonTube(Formulation):
-    """With beta_i = alpha_i - alpha_i*, maximise y.beta - epsilon sum(|beta|) - 1/2 |w|^2 over
-    |beta_i| <= C W_i. The equality sum(beta) = 0 comes from b, and goes with it."""
+    """Maximise y.beta - epsilon sum(|beta|) - 1/2 |w|^2 over |beta_i| <= C W_i.
+
+    Here beta_i = alpha_i - alpha_i*. The equality sum(beta) = 0 comes from b, so there is none
+    without `bias`.
+    """
 
     C: float
     epsilon: float

@@ -15,7 +15,7 @@ class SoftMargin(Formulation):
     """Maximise sum(alpha) - 1/2 |w|^2 over 0 <= alpha_i <= C W_i, with beta_i = y_i alpha_i.
 
     The squared hinge trades the upper bound for 1 / (C W_i) on the kernel's diagonal. The equality
-    sum(beta) = 0 comes from b, and goes with it.
+    sum(beta) = 0 comes from b, so there is none without `bias`.
     """
 
     C: float

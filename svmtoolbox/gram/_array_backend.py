@@ -12,10 +12,12 @@ from ._cuda import CudaEngine
 
 
 class ArrayBackend(Backend):
-    """Keeps the rows and the gradient in the arrays of a library such as CuPy or PyTorch.
+    """Runs a fit's heavy work in an array library, such as CuPy or PyTorch on a GPU.
 
-    The device updates the gradient and finds the worst violators, and this process solves the
-    working sets. It serves the built-in kernels, and their sums and products, on dense rows.
+    Choose it for very many rows. The device holds the rows, updates the gradient, and finds the
+    variables that are furthest from optimal. This process then optimises those. It works with the
+    built-in kernels, and their sums and products, on dense rows; but not with `Nystroem` or
+    `Precomputed`.
 
     Parameters
     ----------

@@ -11,10 +11,12 @@ from ._shard import Holder
 
 
 class Backend(ABC):
-    """A place for a fit's rows and gradient: an `ArrayBackend` or a `DaskBackend`.
+    """The base of `ArrayBackend` and `DaskBackend`, which move a fit's heavy work elsewhere.
 
-    Pass one to `Chunking` or `Automatic`. The default, None, is the threads of this process.
-    Copies of a trainer share its backend, and in a pickle or a saved machine it becomes None.
+    A backend holds the training rows and computes their kernel values, on a GPU or a cluster. Pass
+    one as the `backend` of `Chunking` or `Automatic`. The default, None, uses the threads of this
+    process. Copies of a trainer share its backend, and in a pickle or a saved machine it becomes
+    None.
 
     Examples
     --------

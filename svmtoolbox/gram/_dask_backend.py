@@ -18,10 +18,11 @@ _LEAST_NS = 1e8  # of work in a product. Less is done here sooner than it is sen
 
 
 class DaskBackend(Backend):
-    """Shares one fit's rows and gradient among the workers of a Dask cluster.
+    """Shares one fit's heavy work among the workers of a Dask cluster.
 
-    In a round, each worker is sent the rows that have moved, and returns its worst violators. The
-    driver keeps alpha and all the rows, so it rebuilds whatever a lost worker held. The number of
+    Each worker holds a share of the rows and their gradient. In a round, it is sent the rows whose
+    alpha has changed, and returns those of its own that are furthest from optimal. This process
+    keeps alpha and all the rows, so it can rebuild whatever a lost worker held. The number of
     workers never changes a result. Every worker needs the same version of svmtoolbox.
 
     Parameters

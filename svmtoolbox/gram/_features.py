@@ -9,17 +9,22 @@ from ..kernels import FeatureMap
 
 
 class Features:
-    """The matrix F with K = F F', for a kernel whose feature space has a finite dimension.
+    """The data in a kernel's feature space: the matrix F with K = F F'.
+
+    K is the kernel matrix, and F' is the transpose of F. Row i of F holds the features of row i of
+    the data; with the linear kernel, F is the data itself. A trainer uses F to work on the weight
+    vector w, which is quicker than working on K if the rows far outnumber the features.
 
     `Gram.features` makes one. F is computed a block at a time, and is in memory only if it is the
-    data itself, or if `subset` has stored it. ``features[rows]`` is some of it, dense or CSR.
+    data itself, or if `subset` has stored it. ``features[rows]`` gives those rows of F, as a dense
+    or a CSR matrix.
 
     Attributes
     ----------
     dimension
-        The number of columns.
+        The number of columns of F.
     stored_values
-        How many values a row holds on average, if F is in memory; or else None.
+        How many values are stored for a row, on average. It is None if F is not in memory.
 
     Examples
     --------
@@ -43,25 +48,25 @@ class Features:
         return self._map.matrix(np.atleast_1d(self._rows[rows]))
 
     def subset(self, rows: Any, memory: float = 0.0) -> "Features":
-        """Some rows, numbered from 0. They are stored if they fit in `memory` bytes."""
+        """Some rows of F, renumbered from 0, and stored if they fit in `memory` bytes."""
         rows = self._rows[rows]
         if 8 * len(rows) * self.dimension <= memory:
             return Features(*self._map.stored(rows, self._threads), self._threads)
         return Features(self._map, rows, self._threads)
 
     def project(self, w: Any) -> Array:
-        """F @ w."""
+        """F @ w: each row's dot product with the weight vector w."""
         return self._map.project(self._rows, _vector(w, self.dimension), self._threads)
 
     def combine(self, rows: Any, factors: Any) -> Array:
-        """factors @ F[rows]."""
+        """factors @ F[rows]: the sum of these rows, each times its factor."""
         rows = self._rows[rows]
         return self._map.combine(rows, _vector(factors, len(rows)), self._threads)
 
     def add_squares(self, rows: Any, factors: Any, out: Array) -> None:
         """Add F[rows].T @ diag(factors) @ F[rows] to the lower triangle of the matrix `out`.
 
-        It may be larger than `dimension` each way. Entries above its diagonal may change.
+        `out` may have more than `dimension` rows and columns. Its upper triangle may change.
         """
         rows, flags = self._rows[rows], out.flags
         if not (out.ndim == 2 and out.dtype == float and flags.carray):

@@ -12,14 +12,18 @@ from ._matrix import KernelMatrix
 
 
 class Gram(Storable):
-    """The kernel matrix K[i, j] = k(x_i, x_j), computed by the block and never stored whole.
+    """The kernel matrix of a data set: K[i, j] = k(x_i, x_j), where x_i is row i of X.
+
+    K is never stored whole: each method computes just the part that it needs. A `DualProblem` takes
+    one, so you meet it when you write a formulation or a trainer of your own. `rows` and `cols` are
+    lists or arrays of row numbers.
 
     Parameters
     ----------
     kernel
-        Any kernel.
+        The kernel k. A default gamma is taken from X.
     X
-        The rows.
+        The data, with a row for each point.
 
     Examples
     --------
@@ -52,16 +56,16 @@ class Gram(Storable):
         self._matrix.evaluations = count
 
     def diagonal(self, rows: Any = None) -> Array:
-        """K[i, i] for i in `rows`, or for all."""
+        """K[i, i] for each i in `rows`, or by default for every row."""
         rows = np.arange(len(self)) if rows is None else rows
         return self._matrix.diagonal(self._matrix.checked(rows))
 
     def block(self, rows: Any, cols: Any) -> Array:
-        """K[rows, cols], in float64."""
+        """The submatrix of K on these rows and columns, in float64."""
         return self._matrix.block(*map(self._matrix.checked, (rows, cols)))
 
     def product(self, rows: Any, cols: Any, coefficients: Any) -> Array:
-        """K[rows, cols] @ coefficients, in float64."""
+        """``block(rows, cols) @ coefficients`` in float64, without storing the whole block."""
         rows, cols = map(self._matrix.checked, (rows, cols))
         coefficients = np.array(coefficients, dtype=np.float64)
         if coefficients.shape != cols.shape:
@@ -71,7 +75,10 @@ class Gram(Storable):
         return self._matrix.product(rows, cols, coefficients)
 
     def features(self) -> Features | None:
-        """The rows in feature space, or None if the kernel has no finite feature map."""
+        """The `Features` F with K = F F', or None if the kernel has none.
+
+        `Linear` and `Polynomial` (if coef0 >= 0) have them, as do their sums and `Nystroem`.
+        """
         found = self._matrix.feature_map()
         return (
             None if found is None else Features(found, np.arange(len(self)), self._matrix.threads)

@@ -66,7 +66,7 @@ class Holder(ABC):
 
     @abstractmethod
     def gradient(self) -> Array:
-        """That of every variable."""
+        """The gradient of every variable."""
 
     def close(self) -> None:  # noqa: B027
         """Leave nothing behind."""
@@ -104,7 +104,7 @@ class Shard(Holder):
         spread: Array,
     ) -> None:
         self._arrays, self._times = arrays, times
-        self._numbers, self._spread, self._luck = map(
+        self._numbers, self._spread, self._draws = map(
             arrays.send, (numbers, spread, scatter(numbers))
         )
 
@@ -124,7 +124,7 @@ class Shard(Holder):
 
     def violators(self, request: Request) -> tuple[Array, Array]:
         xp, fetch = self._arrays.xp, self._arrays.fetch
-        known = self._numbers, self._gradient, self._ends, self._luck
+        known = self._numbers, self._gradient, self._ends, self._draws
         with self._arrays.current():
             places = choose(self._arrays, *known, request)
             return fetch(xp.take(self._numbers, places)), fetch(xp.take(self._gradient, places))
@@ -134,7 +134,7 @@ class Shard(Holder):
 
 
 def choose(
-    arrays: Arrays, numbers: Any, gradient: Any, ends: Any, luck: Any, request: Request
+    arrays: Arrays, numbers: Any, gradient: Any, ends: Any, draws: Any, request: Request
 ) -> Any:
     """The places of the variables that are kept, and at each end, of the worst and a sample.
 
@@ -142,9 +142,10 @@ def choose(
     bend f too far. So each is drawn with a chance that follows its excess (priority sampling). Once
     they are few, all are taken, and then the variables that are nearest to violating.
 
+    `draws` holds a fixed fraction in [0, 1) for each variable, which stands in for a random number.
     A choice among several shards' choices is the choice among all their variables.
     """
-    xp, luck = arrays.xp, (luck + request.seed * math.sqrt(2) % 1) % 1 + 2.0**-32
+    xp, draws = arrays.xp, (draws + request.seed * math.sqrt(2) % 1) % 1 + 2.0**-32
     is_kept = _find(xp, numbers, arrays.send(request.kept))[0]
     chosen = [xp.nonzero(is_kept)[0]]
     for end in range(2 * len(request.levels)):
@@ -152,7 +153,7 @@ def choose(
         if own.shape[0]:
             pull = xp.take(gradient, own) * (-1.0 if end % 2 else 1.0)
             excess = pull - float(request.levels[end // 2]) * (-1.0 if end % 2 else 1.0)
-            priority = xp.where(excess > 0, excess / xp.take(luck, own), excess)
+            priority = xp.where(excess > 0, excess / xp.take(draws, own), excess)
             first = xp.argsort(-priority, stable=True)[: min(request.each, own.shape[0])]
             chosen.append(xp.take(own, xp.concat([first, xp.argmax(pull)[None]])))
     return xp.sort(xp.unique_values(xp.concat(chosen)))

@@ -56,14 +56,15 @@ class Traits(NamedTuple):
 
 
 class Kernel(Parameterised, ABC):
-    """A similarity k(u, v) that is an inner product in some feature space.
+    """The base class of kernels. A kernel k(u, v) measures how similar two rows u and v are.
 
-    ``kernel(A, B)`` is the float64 block of k between the rows of A and those of B.
-    ``k1 + k2``, ``k1 * k2`` and ``2 * k`` are kernels too.
+    It must equal the dot product of u and v after both are mapped to some *feature space*.
+    ``kernel(A, B)`` is the float64 matrix whose entry [i, j] is k(A[i], B[j]). ``k1 + k2``, ``k1 *
+    k2`` and ``2 * k`` are kernels too.
 
-    A subclass implements ``__call__(A, B)`` in plain NumPy, and stores each argument of its
-    constructor under the same name, so that searches can vary it. It is given dense arrays, or
-    arrays of objects if the rows are not numeric.
+    To write your own, subclass this and implement ``__call__(A, B)`` in plain NumPy. A and B are
+    dense arrays, or arrays of objects if the rows are not numeric. Store each argument of the
+    constructor under the same name, so that searches can vary it.
 
     Examples
     --------
@@ -80,7 +81,7 @@ class Kernel(Parameterised, ABC):
 
     @abstractmethod
     def __call__(self, A: Any, B: Any) -> Array:
-        """The block of kernel values, len(A) by len(B)."""
+        """The matrix of kernel values k(A[i], B[j]), of shape (len(A), len(B))."""
 
     def __add__(self, other: "Kernel") -> "Kernel":
         return Sum(left=self, right=other) if isinstance(other, Kernel) else NotImplemented
@@ -136,7 +137,7 @@ def evaluator_of(kernel: Kernel, transform: RowTransform, centred: bool) -> Eval
 
 
 def completed(plain: "FeatureSpace", X: Rows, weights: Array) -> "FeatureSpace":
-    """A space, with anything more that its kernel takes from the rows."""
+    """The `plain` space, with whatever else its kernel takes from the rows, such as landmarks."""
     return plain.kernel._space(plain, X, weights)  # noqa: SLF001
 
 
@@ -156,7 +157,7 @@ class CompiledKernel(Kernel):
     """A kernel that brings its own `Evaluator`, which `__call__` uses too."""
 
     def __call__(self, A: Any, B: Any) -> Array:
-        """The block of kernel values. A default gamma is taken from the rows of B."""
+        """The matrix of k(A[i], B[j]). A default gamma is taken from the rows of B."""
         own = self._traits()
         A, B = check_pair(A, B, own.takes_objects)
         weights = np.ones(B.shape[0])
@@ -169,13 +170,16 @@ class CompiledKernel(Kernel):
 
 
 class FunctionKernel(Kernel):
-    """A kernel given by a function: k(A, B) = function(A, B).
+    """A kernel made from a function of your own.
+
+    Choose it to try a formula quickly, or for rows that are not numbers. If a search should tune
+    the formula's parameters, subclass `Kernel` instead.
 
     Parameters
     ----------
     function
-        Takes two arrays of rows and returns their block of kernel values. The rows may be any
-        objects, such as strings.
+        Takes two arrays of rows, A and B, and returns the matrix of k(A[i], B[j]). The rows may be
+        any objects, such as strings.
 
     Examples
     --------

@@ -62,14 +62,16 @@ class DistanceKernel(CompiledKernel):
 class RBF(DistanceKernel):
     """The Gaussian kernel, k(u, v) = exp(-gamma |u - v|^2) = exp(-|u - v|^2 / (2 sigma^2)).
 
-    The usual first choice. With neither argument, `fit` takes gamma = 1 / (the sum of the
-    features' weighted variances), or 1 if that is zero.
+    The usual first choice. |u - v| is the Euclidean distance between the rows u and v. A larger
+    gamma, or a smaller sigma, makes the kernel narrower and the fitted function more flexible. With
+    neither argument, `fit` takes gamma = 1 / (the sum of the features' weighted variances), or 1 if
+    that sum is zero.
 
     Parameters
     ----------
     gamma, sigma
-        The width, given in either way: one number, or one per feature. Setting one with
-        `set_params` clears the other.
+        Two ways to set the width: give at most one. Either is one number, or one per feature.
+        Setting one with `set_params` clears the other.
 
     Examples
     --------
@@ -105,13 +107,14 @@ class RBF(DistanceKernel):
 class Laplacian(DistanceKernel):
     """The Laplacian kernel, k(u, v) = exp(-gamma |u - v|_1).
 
-    Rougher than `RBF`, and less sensitive to its width.
+    |u - v|_1 is the sum of the absolute differences between the rows u and v. The fitted function
+    is less smooth than with `RBF`, and less sensitive to the choice of gamma.
 
     Parameters
     ----------
     gamma
-        One number, or one per feature. By default `fit` takes 1 / (the sum of the features'
-        weighted standard deviations), or 1 if that is zero.
+        One number, or one per feature. A larger gamma makes the kernel narrower. By default `fit`
+        takes 1 / (the sum of the features' weighted standard deviations), or 1 if that sum is zero.
 
     Examples
     --------

@@ -10,9 +10,10 @@ from ._transform import RowTransform
 
 
 class Linear(CompiledKernel):
-    """The linear kernel, k(u, v) = u.v.
+    """The linear kernel, k(u, v) = u.v: the dot product of the rows u and v.
 
-    Choose it for many features, or to read the weights `w`. It takes no arguments.
+    The fitted function is then linear in the features. Choose it for very many features, as in
+    text, or to read a weight for each feature from the machine's `w`. It takes no arguments.
 
     Examples
     --------
@@ -29,9 +30,10 @@ class Linear(CompiledKernel):
 
 
 class Polynomial(CompiledKernel):
-    """The polynomial kernel, k(u, v) = (gamma u.v + coef0)^degree.
+    """The polynomial kernel, k(u, v) = (gamma u.v + coef0)^degree, where u.v is the dot product.
 
-    Its features are the products of up to `degree` inputs. It suits scaled data.
+    The fitted function is a polynomial in the features, with products of up to `degree` of them.
+    Scale the data first, as with ``scale=True``, since large values are raised to that power.
 
     Parameters
     ----------
@@ -40,7 +42,8 @@ class Polynomial(CompiledKernel):
     gamma
         A positive factor on the dot product.
     coef0
-        The weight of the lower-order terms. If negative, the kernel may be indefinite.
+        The weight of the terms of lower degree. If it is negative, the kernel may not be positive
+        semi-definite, and training may then end at a local optimum.
 
     Examples
     --------
@@ -72,17 +75,18 @@ class Polynomial(CompiledKernel):
 
 
 class Sigmoid(CompiledKernel):
-    """The sigmoid kernel, k(u, v) = tanh(gamma u.v + coef0).
+    """The sigmoid kernel, k(u, v) = tanh(gamma u.v + coef0), where u.v is the dot product.
 
-    It is indefinite for most parameters, and `fit` warns if that shows on the data. A small
-    `gamma` with a negative `coef0` is safest.
+    For most parameters it is not positive semi-definite, so training may end at a local optimum.
+    `fit` warns if that shows on the data. A small `gamma` with a negative `coef0` is safest, and
+    `RBF` is usually the better choice.
 
     Parameters
     ----------
     gamma
         A positive factor on the dot product.
     coef0
-        The shift.
+        A constant that is added inside the tanh.
 
     Examples
     --------

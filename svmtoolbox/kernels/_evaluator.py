@@ -99,9 +99,10 @@ class Evaluator(ABC):
     def magnitudes(self, A: Any, rows: Array, diagonal: Callable[[], Array]) -> Array:
         """m for each of A[rows], such that k(u, v) is computed to within about m(u) m(v) units in
         float64's last place. `diagonal` gives their k(u, u), if that is needed."""
-        sizes, hollow = np.abs(diagonal()), np.flatnonzero(diagonal() <= 0)
-        if len(hollow):  # an indefinite kernel's diagonal says nothing of its other values
-            sizes[hollow] += np.abs(self.block(A, rows[hollow], A, rows[[0, -1]])).max(axis=1)
+        sizes, not_positive = np.abs(diagonal()), np.flatnonzero(diagonal() <= 0)
+        if len(not_positive):  # an indefinite kernel's diagonal says nothing of its other values
+            others = self.block(A, rows[not_positive], A, rows[[0, -1]])
+            sizes[not_positive] += np.abs(others).max(axis=1)
         return np.sqrt(sizes)
 
     def magnitudes_of(self, A: Any, rows: Array) -> Array:

@@ -26,29 +26,32 @@ _BLOCK_VALUES = 2**19
 
 
 class Nystroem(Kernel):
-    """Another kernel, projected on to the span of some landmarks: k(u, L) k(L, L)^-1 k(L, v).
+    """An approximation to another kernel, for data with too many rows for the exact one.
 
-    Choose it for more rows than the exact method can take. The landmarks L are training rows that
-    `fit` chooses. Training takes time in proportion to the rows, and prediction needs only the
-    landmarks. The problem is solved and certified for this kernel, and the machine's summary says
-    how far that is from the exact one. See Williams and Seeger (2001).
+    `fit` chooses some training rows L, the *landmarks*, and replaces the kernel k(u, v) by
+    k(u, L) k(L, L)^-1 k(L, v). In feature space, that projects each row on to the span of the
+    landmarks. Training then takes time in proportion to the number of rows, and prediction needs
+    only the landmarks. ``solution.converged`` refers to the approximate kernel, and the machine's
+    summary says how far that is from the exact one. See Williams and Seeger (2001).
 
     Parameters
     ----------
     kernel
         The kernel to approximate, which must be positive semi-definite.
     rank
-        The most landmarks, up to 8,192. Fewer are taken if they already span all the rows.
+        The greatest number of landmarks, up to 8,192. More are slower and more accurate. Fewer are
+        taken if they already span all the rows.
     seed
-        Fixes the choice of landmarks.
+        Fixes the random choice of landmarks.
 
     Attributes
     ----------
     landmarks
-        On a machine's `kernel_`, the landmarks, standardised if ``scale=True``.
+        The landmark rows, standardised if ``scale=True``. Read it from a fitted machine's
+        `kernel_`.
     error
-        On a machine's `kernel_`, the share of the rows' squared length in feature space that the
-        projection loses.
+        The share of the sum of k(x, x) over the training rows x that the approximation loses, from
+        0 (exact) to 1. On many rows it is estimated from a sample. Read it from `kernel_` too.
 
     Examples
     --------
@@ -84,7 +87,7 @@ class Nystroem(Kernel):
         return self
 
     def __call__(self, A: Any, B: Any) -> Array:
-        """The block of kernel values. If there are no `landmarks`, they are chosen from B."""
+        """The matrix of kernel values. If there are no `landmarks`, they are chosen from B."""
         A, B = check_pair(A, B, self._traits().takes_objects)
         fitted: Any = self
         if self.landmarks is None:

@@ -13,10 +13,11 @@ from ._transform import RowTransform
 
 
 class Precomputed(Kernel):
-    """X is the kernel matrix itself: k(row i, training row j) = X[i, j].
+    """A kernel whose values you compute yourself, and pass as X in place of the features.
 
-    `fit` takes the square matrix of the training rows, and prediction takes test rows by training
-    rows. It takes no arguments.
+    X[i, j] is the kernel value between row i and training row j. So `fit` takes a square matrix,
+    and `predict` takes one with a row for each new point and a column for each training row. It
+    takes no arguments.
 
     Examples
     --------

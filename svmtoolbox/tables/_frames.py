@@ -98,7 +98,7 @@ class TableFrame(Frame):
 
     def __init__(self, X: Any, table: Any) -> None:
         self._table, self.names, self.shape = table, column_names(X), table.shape
-        self.takes_times = table.implementation.is_polars()  # release 1.0.0 took those alone
+        self.takes_times = table.implementation.is_polars()  # dates in other tables are refused
 
     @cached_property
     def _types(self) -> list[Any]:

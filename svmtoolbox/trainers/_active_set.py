@@ -27,17 +27,23 @@ class FreeSetTooLarge(ValueError, MemoryError):
 
 
 class ActiveSet(Trainer):
-    """Solve the KKT equations on I exactly, and move variables between 0, I and J one at a time.
+    """The active-set method, which solves exactly for the variables that are not at a bound.
 
-    A Cholesky factor follows each change of I in O(|I|^2). Where K_II turns singular, the step
-    runs along the null direction to a bound, so the problem is never altered by a ridge. Choose it
-    for a large C, a tight `tol` or a kernel of low rank, with up to a few thousand free vectors.
-    See Scheinberg, "An efficient implementation of an active set method for SVMs" (2006).
+    Those *free* variables form the set I. Once I is known, the optimum follows from linear
+    equations, so each step moves one variable into or out of I and solves them again. Choose it for
+    a large C, a small `tol` or a kernel matrix of low rank, when I holds up to a few thousand
+    variables.
+
+    With |I| free variables, a step updates a Cholesky factor of their kernel matrix in O(|I|^2)
+    operations. If that matrix turns singular, the step runs on to a bound, so nothing is ever added
+    to its diagonal. See Scheinberg, "An efficient implementation of an active set method for SVMs"
+    (2006).
 
     Parameters
     ----------
     tol, max_iter, max_time, memory_mb, threads, progress, callback
-        See `Trainer`. It needs about 20 |I|^2 bytes, and refuses to pass `memory_mb`.
+        See `Trainer`. It needs about 20 |I|^2 bytes, and raises an error if that would exceed
+        `memory_mb`.
 
     Examples
     --------

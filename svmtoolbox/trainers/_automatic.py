@@ -14,21 +14,22 @@ from ._coordinate_descent import CoordinateDescent
 from ._newton import Newton, newton_obstacle
 from ._state import TrainingState
 
-# Their limits are not used: the state has those.
+# Only their `steps` are used. The settings, such as tol and max_iter, are Automatic's own.
 _CHUNKING, _ACTIVE_SET = Chunking(), ActiveSet()
 _NEWTON, _COORDINATES = Newton(), CoordinateDescent()
 
-_MOST_HOPED_FOR = 2000  # free variables, beyond which the active-set method hands back
+_MOST_FREE = 2000  # free variables, beyond which the active-set method hands back
 
 
 class Automatic(Trainer):
-    """Chooses among the other trainers. ``solution.algorithm`` names those that it used.
+    """The default trainer, which chooses among the others to suit the problem.
 
-    With a finite feature map it takes `Newton` if the rows are many beside the features, and
-    `CoordinateDescent` for wide sparse data. Otherwise it takes `Chunking`, and hands over to
-    `Newton` or `ActiveSet` where pair steps crawl: at a large C, a low rank or a tight `tol`.
-    Costs are counted, not timed, so a fit is repeatable. Small problems, such as pairs of classes
-    and folds, are solved by SMO's loop, many in one compiled call.
+    ``solution.algorithm`` names those that it used. It takes `Newton` if the kernel has `Features`
+    and the rows far outnumber them, and `CoordinateDescent` for the linear kernel on wide sparse
+    data. Otherwise it starts with `Chunking`, and hands over to `Newton` or `ActiveSet` if progress
+    is slow, as at a large C, a small `tol` or a kernel matrix of low rank. Many small problems,
+    such as pairs of classes or folds, are solved together by the loop of `SMO`. It decides by
+    counting operations, not by timing them, so a fit is repeatable.
 
     Parameters
     ----------
@@ -52,24 +53,24 @@ class Automatic(Trainer):
         return type(self) is Automatic and not is_watched
 
     def steps(self, state: TrainingState) -> Iterator[int]:
-        specialist, trial = _specialist(state)
+        first_choice, trial = _trainer_on_w(state)
         if trial:
-            yield from _chunk_until_it_crawls(state, is_hopeful=True, budget=trial)
-        if specialist:
-            yield from _while_it_gains(state, state.hand_to(specialist))
-        yield from _chunk_until_it_crawls(state, is_hopeful=True)
+            yield from _chunk_until_it_crawls(state, may_leave_early=True, budget=trial)
+        if first_choice:
+            yield from _while_it_gains(state, state.hand_to(first_choice))
+        yield from _chunk_until_it_crawls(state, may_leave_early=True)
         with suppress(FreeSetTooLarge):
-            most_free = max(_MOST_HOPED_FOR, 1.5 * state.free_count)
+            most_free = max(_MOST_FREE, 1.5 * state.free_count)
             for taken in state.hand_to(_ACTIVE_SET):
                 yield taken
                 if state.free_count > most_free:
                     break
-            yield from _chunk_until_it_crawls(state, is_hopeful=False)
+            yield from _chunk_until_it_crawls(state, may_leave_early=False)
             yield from state.hand_to(_ACTIVE_SET)
         yield from state.hand_to(_CHUNKING)
 
 
-def _specialist(state: TrainingState) -> tuple[Trainer | None, float]:
+def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
     """The trainer that works on w, if one may be quicker than working sets; and the nanoseconds of
     pair steps to try first. Those win if they are few, as at a small C."""
     problem, n = state.problem, len(state.problem)
@@ -99,13 +100,14 @@ def _while_it_gains(state: TrainingState, rounds: Iterator[int]) -> Iterator[int
 
 
 def _chunk_until_it_crawls(
-    state: TrainingState, is_hopeful: bool, budget: float = math.inf
+    state: TrainingState, may_leave_early: bool, budget: float = math.inf
 ) -> Iterator[int]:
     """Chunking's rounds, until pair steps pass a `budget` or the active-set method should win.
 
-    That is so once pair steps have cost more than it should need in all. With `is_hopeful`, it is
-    also so as soon as a working set defeats them far from the optimum, as at a very large C. They
-    would then leave ever more variables stranded between their bounds.
+    That method should win once pair steps have cost more than it would need in all. With
+    `may_leave_early`, the rounds also end when a working set uses up its pair steps far from the
+    optimum, as at a very large C. More pair steps would leave ever more variables between their
+    bounds.
     """
     spent, last = 0.0, state.objective  # costs are in nanoseconds, roughly
     for taken in state.hand_to(_CHUNKING):
@@ -121,6 +123,6 @@ def _chunk_until_it_crawls(
         steps = 2 * state.free_count + 100 + 20 * share * np.count_nonzero(state.beta)
         if spent > steps * (1000 + 0.5 * free * (free + 128) + len(state.active)):
             return
-        is_defeated = taken >= STEPS_PER_VARIABLE * size and share > 0.2
-        if is_hopeful and is_defeated and cost > 0.15 * size * len(state.active):
+        is_exhausted = taken >= STEPS_PER_VARIABLE * size and share > 0.2
+        if may_leave_early and is_exhausted and cost > 0.15 * size * len(state.active):
             return

@@ -36,31 +36,38 @@ class NotApplicable(ValueError):
 
 
 class Trainer(Parameterised, ABC):
-    """An algorithm for the `DualProblem`. It holds settings only, and can be reused.
+    """The base class of training algorithms, which solve a machine's `DualProblem`.
 
-    A subclass implements `steps`. Stopping, history, progress and the certificate are shared.
+    Pass one as a machine's `trainer`. All reach the same optimum, at different speeds. A trainer
+    holds only settings, so it can be reused. To write your own, subclass this and implement
+    `steps`. The base class decides when to stop, keeps the history, and checks the result.
 
     Parameters
     ----------
     tol
-        The largest KKT violation allowed, over all pairs of variables.
+        The accuracy at which training stops. It limits the *KKT violation*, which measures how far
+        the variables are from the conditions for an optimum, and is zero there. `DualProblem`
+        defines it.
     max_iter
-        The most iterations for one problem. By default 10 million, or 500 a variable if more.
+        The most iterations for one dual problem. By default it is 10 million, or 500 for each
+        variable if that is more.
     max_time
-        The most seconds for one fit, compilation aside.
+        The most seconds for one fit, not counting compilation.
     memory_mb
         The most memory for kernel values and factorisations, in MiB.
     threads
-        By default, one per usable core, within OMP_NUM_THREADS, NUMBA_NUM_THREADS, a container's
-        quota and a Dask worker's threads. The number never changes a result.
+        The most threads to use. By default there is one per usable core, within OMP_NUM_THREADS,
+        NUMBA_NUM_THREADS, a container's quota and a Dask worker's threads. The number never changes
+        a result.
     progress
-        True or False shows or hides a progress bar. By default it appears after two seconds in
-        an interactive session.
+        True or False shows or hides a progress bar. By default it appears after two seconds in an
+        interactive session.
     callback
-        Called with the `TrainingState` after each round. Returning True stops training.
+        A function that is called with the `TrainingState` after each *round*, which is a short run
+        of iterations. If it returns True, training stops.
     backend
-        An `ArrayBackend` or a `DaskBackend`, to hold the rows and the gradient, and to predict.
-        `Chunking` and `Automatic` take one.
+        An `ArrayBackend` or a `DaskBackend`, to train and predict on a GPU or a cluster. Of the
+        built-in trainers, only `Chunking` and `Automatic` take one.
 
     Examples
     --------
@@ -105,6 +112,7 @@ class Trainer(Parameterised, ABC):
         self._check_settings()
 
     def _check_settings(self) -> None:
+        """Check the shared settings alone, as `__init__` runs before a subclass stores its own."""
         check_number("tol", self.tol)
         check_number("memory_mb", self.memory_mb)
         check_choice("progress", self.progress, (None, True, False))
@@ -130,10 +138,10 @@ class Trainer(Parameterised, ABC):
 
     @abstractmethod
     def steps(self, state: TrainingState) -> Iterator[int]:
-        """Improve `state` for as long as asked, yielding the iterations taken in each round.
+        """A generator that improves `state`. After each round, it yields that round's iterations.
 
-        It is resumed only while the KKT conditions are violated. Keep each round short, since
-        limits and the callback are looked at between rounds.
+        It may loop for ever: it is resumed only while the point is not yet optimal. Keep each round
+        short, since the limits and the callback are checked only between rounds.
         """
 
     def supports(self, problem: DualProblem) -> bool:
@@ -147,11 +155,11 @@ class Trainer(Parameterised, ABC):
         return None
 
     def _memory_for(self, problem: DualProblem) -> float:
-        """Its bytes. A dear kernel's stored rows have the other half."""
+        """The bytes for this trainer: `memory_mb`, or half if the matrix stores kernel rows."""
         return self.memory_mb * 2**20 / (2 if matrix_of(problem.gram).stores_rows else 1)
 
     def solve(self, problem: DualProblem, start: Any = None) -> Solution:
-        """Solve `problem`, from the values `start` if given. They need not be feasible."""
+        """Solve `problem`. `start` may give first values for beta, which need not be feasible."""
         self._check_parameters()
         if not self.supports(problem):
             reason = self._obstacle(problem) or "its `supports` is False"

@@ -91,7 +91,7 @@ class Batch:
         self._seconds = (clock() - began) / len(sizes)
 
     def solution(self, k: int) -> Solution:
-        """That of a problem that has passed."""
+        """The solution of problem k, which must have passed."""
         *start, objective, violation, gap, steps = self._figures[k].tolist()
         costs, own = (int(steps), self._evaluations, self._seconds), slice(*self.edges[k : k + 2])
         end = steps, self._seconds, self._evaluations, objective, violation

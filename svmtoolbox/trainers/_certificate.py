@@ -78,7 +78,7 @@ class Certificate:
 
     @cached_property
     def diagonal(self) -> Array:
-        """That of K + diag(ridge). It is dear for some kernels, and not all trainers need it."""
+        """The diagonal of K + diag(ridge). It can be costly, and not all trainers need it."""
         return (
             self._plain_diagonal()
             if self.problem.ridge is None
@@ -103,36 +103,36 @@ class Certificate:
 
     def ends_training(self) -> bool:
         """Whether no variable is left to improve, rather than only seeming so."""
-        self.turn()
+        self.advance_window()
         if self._is_optimal():
             return True
-        self.turn()
+        self.advance_window()
         return False
 
-    def turn(self) -> None:
+    def advance_window(self) -> None:
         """With a backend, go on to the next window of variables if this one is done."""
         gradient, conditions = self.gradient, self.conditions
-        if self._matrix.backend and gradient.turn(
+        if self._matrix.backend and gradient.advance_window(
             conditions.violation, self.tolerance, conditions.levels()
         ):
             self.update()
-            gradient.expect(conditions.violation)
+            gradient.set_aim(conditions.violation)
 
     def _is_optimal(self) -> bool:
         gradient, conditions = self.gradient, self.conditions
-        drowned = self._is_drowned()
-        if conditions.violation > self.tolerance and not drowned:
+        is_chasing_errors = self._is_chasing_errors()
+        if conditions.violation > self.tolerance and not is_chasing_errors:
             return False
         if gradient.catch_up():
             self.update()
-        if conditions.violation > self.tolerance and not drowned:
+        if conditions.violation > self.tolerance and not is_chasing_errors:
             return False
         self.examine()
-        if drowned or self._examinations > 1:
+        if is_chasing_errors or self._examinations > 1:
             gradient.float32_error = 0.0
         return conditions.violation <= self.tolerance
 
-    def _is_drowned(self) -> bool:
+    def _is_chasing_errors(self) -> bool:
         """Whether steps may be chasing old errors: float32's, or those of a far larger beta."""
         gradient = self.gradient
         if gradient.noise <= 4 * max(self.conditions.violation, self.tolerance):

@@ -21,18 +21,21 @@ STEPS_PER_VARIABLE = 30
 
 
 class Chunking(Trainer):
-    """Solve a working set of variables, update the gradient, and choose again.
+    """Optimises a few hundred or thousand variables at a time, while the rest are held fixed.
 
-    The working set's block of the kernel matrix stays in the processor's cache, and gradient
-    updates are large, vectorised and threaded. That makes it the fastest trainer on most data.
-    See Osuna, Freund and Girosi (1997), and Joachims (1999) for shrinking.
+    Each round chooses such a *working set*, solves it by the pair steps of `SMO`, and then updates
+    the gradient. The set's kernel values stay in the processor's cache, and the update is one large
+    product on several threads. That makes it the fastest trainer on most data. See Osuna, Freund
+    and Girosi (1997), and Joachims (1999) for shrinking, which sets aside the variables that have
+    settled at a bound.
 
     Parameters
     ----------
     size
-        The number of variables in a working set: the last set's free variables, up to half, and
-        the worst violators. By default it follows the problem. "grow" is Vapnik's original form:
-        all support vectors, as far as `memory_mb` allows, and the worst violators.
+        The number of variables in a working set. Up to half are kept from the last set, if they are
+        not at a bound, and the rest are those that violate the KKT conditions most. By default the
+        size adapts to the problem. "grow" is Vapnik's original form, whose set holds all the
+        support vectors, as far as `memory_mb` allows, and the worst violators.
     tol, max_iter, max_time, memory_mb, threads, progress, callback, backend
         See `Trainer`. An iteration is one pair step within a working set.
 

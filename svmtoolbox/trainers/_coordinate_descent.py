@@ -22,14 +22,17 @@ _OPERATIONS = 5e7  # in one compiled call
 
 
 class CoordinateDescent(Trainer):
-    """One variable a step, with a multiplier for each equality.
+    """Optimises one of the dual's variables at each step.
 
-    With the linear kernel it sweeps the variables in a shuffled order and keeps w up to date, so a
-    step costs only a row's non-zeros. That is LIBLINEAR's method (Hsieh et al. 2008), but b is not
-    penalised. Choose it for text, and other sparse data with very many features.
+    Choose it for the linear kernel on text, and on other sparse data with very many features. It
+    then sweeps the variables in a shuffled order and keeps the weight vector w up to date, so a
+    step touches only one row's non-zeros. That is LIBLINEAR's method (Hsieh et al. 2008), except
+    that the threshold b is not penalised. One variable cannot move alone without breaking the
+    dual's equality, so a Lagrange multiplier enforces that instead.
 
-    With any other kernel it steps on the worst violator, and updates the gradient from that kernel
-    row. That is the iterative single data algorithm, ISDA (Kecman, Huang and Vogt 2005).
+    With any other kernel it moves the variable that violates the KKT conditions most, and updates
+    the gradient from that variable's row of the kernel matrix. That is the iterative single data
+    algorithm, ISDA (Kecman, Huang and Vogt 2005).
 
     Parameters
     ----------

@@ -32,7 +32,7 @@ def needs_crossover(state: "TrainingState", objective_before: float) -> bool:
         return False
     if state.violation <= state.tolerance or "crossover" in state.algorithms:
         return False
-    pressure, distance, is_stray = _standing(state)
+    pressure, distance, is_stray = _find_strays(state)
     sizes, largest = np.abs(pressure) * (distance > 0), float(np.abs(state.beta).max())
     gap = (sizes * np.minimum(distance, largest)).sum()
     are_to_blame = sizes[is_stray].max(initial=0) > 2 * sizes[~is_stray].max(initial=0)
@@ -41,12 +41,12 @@ def needs_crossover(state: "TrainingState", objective_before: float) -> bool:
 
 
 def crossover(state: "TrainingState", certificate: Certificate) -> Iterator[int]:
-    # These trainers derive from the class whose loop calls this one.
+    # Imported here because they derive from Trainer, whose module imports this one.
     from ._active_set import ActiveSet, FreeSetTooLarge
     from ._chunking import Chunking
 
     state.use_float64()
-    problem, active, (pressure, _, is_stray) = state.problem, state.active, _standing(state)
+    problem, active, (pressure, _, is_stray) = state.problem, state.active, _find_strays(state)
     lower, upper, start = problem.lower[active], problem.upper[active], state.beta[active]
     values = np.where(is_stray, np.where(pressure > 0, upper, lower), start.clip(lower, upper))
     for number, residual in enumerate(residuals(problem, state.beta)):
@@ -61,7 +61,7 @@ def crossover(state: "TrainingState", certificate: Certificate) -> Iterator[int]
     yield from Chunking().steps(state)
 
 
-def _standing(state: "TrainingState") -> tuple[Array, Array, Array]:
+def _find_strays(state: "TrainingState") -> tuple[Array, Array, Array]:
     """For each active variable: its gradient less its multiplier, how far that would let it move,
     and whether it is a stray. It is one if that distance is the smaller, each in its own units."""
     problem, active, count = state.problem, state.active, len(state.problem.totals)
@@ -70,9 +70,9 @@ def _standing(state: "TrainingState") -> tuple[Array, Array, Array]:
     scale = np.minimum(below + above, np.abs(beta).max()) + 1e-300
 
     # The variables that are furthest from their bounds say most about the multiplier.
-    say = np.square(np.minimum(np.minimum(below, above), scale) / scale)
-    totals = np.bincount(group, say, count)[:count]
-    means = np.bincount(group, say * g, count)[:count] / np.where(totals > 0, totals, 1.0)
+    weights = np.square(np.minimum(np.minimum(below, above), scale) / scale)
+    totals = np.bincount(group, weights, count)[:count]
+    means = np.bincount(group, weights * g, count)[:count] / np.where(totals > 0, totals, 1.0)
     multipliers = np.where(totals > 0, means, state.multipliers)
 
     pressure = g - multipliers[group] if count else g

@@ -217,12 +217,12 @@ class Gradient:
         self._activate(self.everything)
         return True
 
-    def turn(self, violation: float, tolerance: float, levels: Array) -> bool:
+    def advance_window(self, violation: float, tolerance: float, levels: Array) -> bool:
         """With a backend, make other variables active if that is due. Return whether it was."""
         return False
 
-    def expect(self, violation: float) -> None:
-        """Set `aim`, given the violation just after a `turn`."""
+    def set_aim(self, violation: float) -> None:
+        """Set `aim`, given the violation just after `advance_window`."""
 
     def close(self) -> None:
         """Free whatever a backend holds."""

@@ -27,19 +27,22 @@ Direction = tuple[Array, Array, Array, Array]
 
 
 class InteriorPoint(Trainer):
-    """Mehrotra's predictor-corrector method, followed by a crossover to exact I and J.
+    """An interior-point method, which approaches the optimum from strictly inside the bounds.
 
-    It takes from 10 to 50 steps as a rule, whatever C is. Each factorises a matrix: for n rows the
-    whole kernel matrix, at n^3 / 3 operations. If the kernel has a feature map of d < n / 2
-    dimensions, a step costs n d^2 (Fine and Scheinberg 2001). Choose it as a reference, on up to
-    a few thousand rows or features. See Mehrotra (1992).
+    Choose it as a reference, on up to a few thousand rows or features. As a rule it takes from 10
+    to 50 steps, whatever C is, but each step factorises a matrix. For n rows that is the whole
+    kernel matrix, at n^3 / 3 operations. If the kernel has d < n / 2 `Features`, a step costs only
+    n d^2 (Fine and Scheinberg 2001).
+
+    The steps are Mehrotra's (1992) predictor-corrector steps, which never quite reach a bound. So a
+    final *crossover* puts the variables that belong at a bound exactly on it.
 
     Parameters
     ----------
     tol, max_iter, max_time, memory_mb, threads, progress, callback
         See `Trainer`. It needs 16 n^2 or 16 d^2 bytes, and does not apply if that is more than
-        `memory_mb`. A warm start does not shorten it, unless that is already optimal. A step
-        takes seconds on 4,000 rows, and `max_time` is looked at only between steps.
+        `memory_mb`. A warm start does not shorten it, unless the start is already optimal. A step
+        takes seconds on 4,000 rows, and `max_time` is checked only between steps.
 
     Examples
     --------

@@ -37,13 +37,16 @@ _FEW_STEPS = 8  # in a round that was easy
 
 
 class Newton(Trainer):
-    """Newton steps on w, for a kernel with a feature map of up to a few thousand dimensions.
+    """Newton's method on the weight vector w, for data with far more rows than features.
 
-    The corner of the loss is rounded, and each round narrows the rounded part. Only the rows within
-    it enter the Hessian. It takes from tens to a few hundred steps, which hardly grow with the rows
-    or C. Choose it for the linear kernel, or a polynomial one of low degree, on far more rows than
-    features. It does not solve the hard margin. See Chapelle, "Training a support vector machine in
-    the primal" (2007), and Yan and Li (2020) for the method of multipliers.
+    The kernel must have up to a few thousand `Features`: choose it for `Linear`, `Nystroem`, or a
+    `Polynomial` of low degree. It takes from tens to a few hundred steps, a number that hardly
+    grows with the rows or with C. It does not solve the hard margin (C = inf).
+
+    Newton's method needs second derivatives, so the corner of the loss is smoothed, and each round
+    narrows the smoothed part. Only the rows within that part enter the Hessian. See Chapelle,
+    "Training a support vector machine in the primal" (2007), and Yan and Li (2020) for the method
+    of multipliers, by which the rounds reach the exact optimum.
 
     Parameters
     ----------

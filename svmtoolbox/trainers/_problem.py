@@ -11,32 +11,43 @@ _MOST_GROUPS = 128  # a variable's group is stored in one signed byte
 
 
 class DualProblem(Storable):
-    """Maximise  linear.beta - 1/2 beta' (K + diag(ridge)) beta  over  lower <= beta <= upper,
-    with the betas of each group summing to that group's total.
+    """The quadratic programme that a trainer solves. Every machine is reduced to one.
 
-    The variables carry their own signs: for classification beta_i = y_i alpha_i (Bottou and Lin,
-    "Support vector machine solvers", 2007). So a trainer knows nothing of labels or weights.
+    Write beta for the vector of variables, and K for their kernel matrix. The problem is::
 
-    Write g for the gradient. Then beta is optimal when each group has a number, its *multiplier*,
-    such that g is at most that on the variables that can rise, and at least that on those that can
-    fall. With no equality, that number is zero.
+        maximise    linear.beta - 1/2 beta' (K + diag(ridge)) beta
+        subject to  lower <= beta <= upper,
+                    and the betas of each group sum to that group's total.
+
+    The variables carry their own signs: in classification beta_i = y_i alpha_i, with the label
+    y_i = +1 or -1 (Bottou and Lin, "Support vector machine solvers", 2007). So a trainer needs to
+    know nothing of labels or weights.
+
+    Write g for the objective's gradient. If beta_i can rise, beta_j of the same group can fall, and
+    g_i > g_j, then moving both improves the objective. The largest such g_i - g_j is the *KKT
+    violation*, and beta is optimal when no such pair is left. Each group then has a *multiplier*: g
+    is at most that number on the variables that can rise, and at least that on those that can fall.
+    With no equality, the multiplier is zero, and a variable can also move alone.
 
     Parameters
     ----------
     gram
-        The kernel matrix.
+        The kernel matrix of the data, as a `Gram`.
     linear, lower, upper
         One value per variable, or one for all. Bounds may be infinite.
     rows
-        Each variable's row of `gram`. Regression has two variables a row. By default, all rows.
+        The row of `gram` that each variable belongs to. A row may have several variables, as in
+        regression. By default there is one variable for each row.
     group, totals
-        Each variable's group, numbered from 0, and each group's sum. ``totals=()`` poses a problem
+        Each variable's group, numbered from 0, and the sum that each group must have. There may be
+        up to 128 groups. By default all the variables sum to zero. ``totals=()`` poses a problem
         with no equality.
     ridge
-        Added to the diagonal, as for the squared hinge.
+        What is added to the diagonal of K, as for the squared hinge: one value per variable, or one
+        for all.
     unit
-        The size of gradient that `tol` is relative to. None takes half the gap between two
-        groups' multipliers, which is the margin of a nu machine.
+        The scale of the gradient: training stops at a KKT violation of ``tol * unit``. None takes
+        half the gap between the multipliers of two groups, which is a nu machine's margin.
 
     Examples
     --------
@@ -105,7 +116,7 @@ class DualProblem(Storable):
 
     @property
     def rank(self) -> float:
-        """A bound on the rank of K + diag(ridge). It is infinite if none is known."""
+        """An upper bound on the rank of K + diag(ridge). It is infinite if none is known."""
         return matrix_of(self.gram).evaluator.rank if self.ridge is None else len(self)
 
     def __repr__(self) -> str:

@@ -15,21 +15,26 @@ from ._subproblem import Subproblem
 
 
 class SMO(Trainer):
-    """Sequential minimal optimisation: two variables a step, chosen from the whole problem.
+    """Sequential minimal optimisation, which optimises two of the dual's variables at each step.
 
-    Each step raises beta_i and lowers beta_j by min(room, (g_i - g_j) / (K_ii + K_jj - 2 K_ij)).
-    This is LIBSVM's algorithm, with shrinking and a cache of kernel rows. It is simple, and slow
-    at large C. See Platt (1998).
+    This is LIBSVM's algorithm. Choose it for teaching, or as a baseline: it is simple, but slow at
+    a large C. See Platt (1998).
+
+    Write beta for the variables, g for the objective's gradient and K for the kernel matrix. A step
+    raises beta_i and lowers beta_j by (g_i - g_j) / (K_ii + K_jj - 2 K_ij), or by less if one of
+    them reaches a bound. It caches rows of K, and sets aside the variables that have settled at a
+    bound (*shrinking*).
 
     Parameters
     ----------
     selection
-        "second-order" pairs the worst violator with the partner that gains most (Fan, Chen and
-        Lin 2005). "first-order" takes the maximal violating pair (Keerthi et al. 2001). "platt"
-        sweeps the variables in order with Platt's own heuristics, and does not shrink.
+        How the pair is chosen. "first-order" takes the pair with the largest KKT violation (Keerthi
+        et al. 2001). "second-order" takes the same i, and the j that improves the objective most
+        (Fan, Chen and Lin 2005). "platt" sweeps the variables in order with Platt's own heuristics,
+        and does not shrink.
     conjugate
-        Bend each pair's direction so that it does not undo the last step (Torres-Barran, Alaiz and
-        Dorronsoro 2021). That takes fewer steps at a large C. It does not go with "platt".
+        Bend each step's direction so that it does not undo the last step (Torres-Barran, Alaiz and
+        Dorronsoro 2021). That takes fewer steps at a large C. It cannot be used with "platt".
     tol, max_iter, max_time, memory_mb, threads, progress, callback
         See `Trainer`. A callback sees each of the first 1,000 steps.
 

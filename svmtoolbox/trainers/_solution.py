@@ -42,34 +42,40 @@ def _empty() -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Summarised, Storable):
-    """The outcome of training.
+    """The outcome of training: whether it reached the optimum, how closely, and at what cost.
+
+    A fitted machine has one as its `solution`. If it solved several problems, such as pairs of
+    classes, the figures are their sums, with the worst status and violation, and the arrays are
+    empty.
 
     Attributes
     ----------
     status
-        "converged", or why training stopped short: "max_iter", "max_time", "callback" or
-        "precision". A trainer that ends at an infeasible point gets "broken_bounds" or
-        "broken_equality".
+        "converged", or why training stopped short: "max_iter", "max_time", "callback", or
+        "precision" if it could get no closer in float64. A trainer that ends outside the
+        constraints gets "broken_bounds" or "broken_equality".
     objective
-        The dual objective, which is maximised.
+        The value of the dual objective, which training maximises.
     duality_gap
-        The primal objective minus the dual: a bound on the distance to the optimum.
+        The primal objective minus the dual one. `objective` is within this much of the optimum.
     kkt_violation
-        The largest violation of the optimality conditions by any pair of variables. Short of
-        convergence, it includes all that rounding could hide.
+        How far the variables are from the conditions for an optimum, as `DualProblem` defines it.
+        If training did not converge, it includes all that rounding errors could hide.
     iterations
-        The trainer's steps, such as pair steps or Newton steps.
+        The number of the trainer's steps, such as pair steps or Newton steps.
     kernel_evaluations, seconds
-        The cost. The seconds leave out compilation, and the time inside a callback.
+        How many kernel values were computed, and the time taken. The seconds leave out compilation,
+        and the time inside a callback.
     beta
-        The `DualProblem`'s variables. A machine's `alpha` is made from them.
+        The variables of the `DualProblem`. A machine's `alpha` is made from them.
     history
-        A `Table` of the progress after each round, and within long rounds. Its violations leave out
-        the variables that were shrunk at that time, and stand still while a working set is solved.
-        A warm start has fewer rows within a round.
+        A `Table` of the iterations, seconds, kernel_evaluations, objective and kkt_violation after
+        each round, and at times within long rounds (less often after a warm start). Its violations
+        leave out the variables that were set aside at that time, and are not updated while a
+        working set is solved.
     multipliers
-        One for each equality: the gradient of that group's free variables. For a
-        `SupportVectorMachine` it is -b.
+        The Lagrange multiplier of each equality: the gradient of that group's variables that are
+        not at a bound. For a `SupportVectorMachine` it is -b.
     gradient, gradient_errors
         The objective's gradient at beta, and how far from exact each entry can be.
     algorithm
@@ -104,7 +110,7 @@ class Solution(Summarised, Storable):
 
     @property
     def converged(self) -> bool:
-        """Whether beta is feasible, and its KKT violation over all rows is within 1.5 tol."""
+        """Whether beta meets the constraints, with a KKT violation of at most 1.5 tol."""
         return self.status == "converged"
 
     def to_frame(self) -> Any:

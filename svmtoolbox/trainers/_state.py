@@ -24,22 +24,23 @@ if TYPE_CHECKING:
 class TrainingState(Storable):
     """The point that a trainer has reached. `Trainer.steps` improves it, and a callback sees it.
 
-    The state keeps the gradient up to date, caches kernel values, and decides where float32 will
-    do. A trainer only chooses which variables to move, and how far.
+    The state keeps the gradient up to date, caches kernel values, and decides where float32 is
+    accurate enough. A trainer only chooses which variables to move, and how far. Variables are
+    named by their positions in `beta`. `DualProblem` defines the symbols.
 
     Attributes
     ----------
     problem
-        The `DualProblem`.
+        The `DualProblem` that is being solved.
     beta, gradient
         The variables, and the objective's gradient. Change them only through `move`, or a
         `Subproblem`. The gradient is up to date on the `active` variables.
     working_set
         The variables of the last move.
     iterations
-        How many have been taken.
+        How many iterations have been taken.
     algorithms
-        The names of the trainers that `hand_to` has been given, and any "crossover".
+        The names of the trainers that were passed to `hand_to`, and "crossover" if that has begun.
     memory
         The most bytes that the trainer should use for kernel values and factorisations.
 
@@ -80,7 +81,7 @@ class TrainingState(Storable):
 
     @property
     def tolerance(self) -> float:
-        """The violation at which training ends."""
+        """The `violation` at which training ends."""
         return self._certificate.tolerance
 
     @property
@@ -95,18 +96,23 @@ class TrainingState(Storable):
 
     @property
     def diagonal(self) -> Array:
-        """That of K + diag(ridge), with an entry for each variable."""
+        """The diagonal of K + diag(ridge), with an entry for each variable."""
         return self._certificate.diagonal
 
     def hand_to(self, trainer: "Trainer") -> Iterator[int]:
-        """Another trainer's `steps` on this state. `Solution.algorithm` will name that trainer."""
+        """Let another trainer go on from here, with ``yield from state.hand_to(trainer)``.
+
+        `Solution.algorithm` will name that trainer.
+        """
         self.algorithms.append(type(trainer).__name__)
         return trainer.steps(self)
 
     def cross_over(self) -> Iterator[int]:
-        """The rounds that lead from a nearly optimal point inside the bounds to exact I and J.
+        """Finish from a nearly optimal point, with ``yield from state.cross_over()``.
 
-        They follow by themselves when a trainer ends, or stops gaining, at such a point.
+        Variables that lie just inside a bound and belong on it are put there, and `ActiveSet`
+        solves for the rest. This happens by itself when a trainer ends, or stops improving, at such
+        a point.
         """
         self.algorithms.append("crossover")
         return crossover(self, self._certificate)
@@ -115,7 +121,7 @@ class TrainingState(Storable):
 
     @property
     def active(self) -> Array:
-        """The variables that have not been shrunk. Move only these."""
+        """The variables that `shrink` has not set aside. Move only these."""
         return self._gradient.active
 
     @property
@@ -124,11 +130,11 @@ class TrainingState(Storable):
         return self._conditions.free_count
 
     def free(self, among: Any = None) -> Array:
-        """Those of some variables, by default the active ones, that are not at a bound."""
+        """The variables of `among`, by default the active ones, that are not at a bound."""
         return self._conditions.free(self.active if among is None else self._checked(among))
 
     def worst_pair(self) -> tuple[int, int]:
-        """The maximal violating pair: a variable that should rise, and one that should fall."""
+        """The pair (i, j) with the largest KKT violation: beta_i should rise, and beta_j fall."""
         if len(self.problem.totals) == 0:
             raise ValueError(
                 "This problem has no equality, so pair steps alone cannot solve it. Move single "
@@ -137,18 +143,18 @@ class TrainingState(Storable):
         return self._conditions.worst_pair()
 
     def violators(self, count: int, kept: Any = (), among: Any = None) -> Array:
-        """`kept`, followed by about `count` others that violate the KKT conditions most.
+        """A working set: the variables `kept`, then about `count` with the worst KKT violations.
 
-        They are drawn from `among`, by default the active variables, and equally from those that
-        should rise and those that should fall in each group.
+        The new ones are drawn from `among`, by default the active variables, and equally from those
+        that should rise and those that should fall in each group.
         """
         among = self.active if among is None else self._checked(among)
         return self._conditions.violators(int(count), self._checked(kept), among)
 
     def shrink(self) -> None:
-        """Take the variables that are far from violating out of `active`, if they are many.
+        """Take the variables that have settled at a bound out of `active`, if there are many.
 
-        Their gradient is no longer updated. They are all checked again before training ends.
+        That saves updating their gradient. They are all checked again before training ends.
         """
         idle = self._conditions.idle(self.iterations)
         if idle is not None:
@@ -164,13 +170,17 @@ class TrainingState(Storable):
     # Moving them
 
     def block(self, variables: Array) -> Array:
-        """K + diag(ridge) on some distinct variables, in float64: minus the objective's Hessian."""
+        """The submatrix of K + diag(ridge) on some distinct variables, in float64.
+
+        It is minus the Hessian of the objective in those variables.
+        """
         return self._blocks.exact(np.asarray(variables))
 
     def move(self, variables: Array, values: Array, gradient: Array | None = None) -> None:
         """Set beta[variables] = values, and update the gradient. The new point must be feasible.
 
-        If `variables` is `active` itself, their new `gradient` in float64 spares the update.
+        If `variables` is `active` itself and you already know their new `gradient` in float64, pass
+        it to save the update.
         """
         self.working_set = np.asarray(variables)
         if gradient is not None and variables is self.active:
@@ -182,8 +192,8 @@ class TrainingState(Storable):
     def move_towards(self, variables: Array, values: Array) -> None:
         """As `move`, for values that meet the equalities only roughly.
 
-        The sums are put right among these variables. If the objective would then fall, the move
-        stops at its peak on the way.
+        The values are first adjusted so that each group keeps its sum. If the objective would then
+        fall, the move stops at the best point on the way.
         """
         start, objective = self.beta[variables], self.objective
         end = rebalanced(self.problem, variables, start, values)
@@ -201,7 +211,7 @@ class TrainingState(Storable):
         return self._blocks.subproblem(None if variables is None else self._checked(variables))
 
     def accept(self, subproblem: Subproblem, steps: int) -> None:
-        """Move to the point that a `subproblem` has reached in so many steps."""
+        """Move to the point that a `subproblem` has reached. `steps` is how many steps it took."""
         variables = subproblem.variables
         beta, gradient = (each[: len(variables)] for each in (subproblem.beta, subproblem.gradient))
         if variables is self.active and gradient.dtype == np.float64:  # no other gradient is due
@@ -216,9 +226,9 @@ class TrainingState(Storable):
     ) -> int:
         """Run a loop for up to `most` steps on a subproblem, `accept` it, and return the steps.
 
-        ``loop(count)`` takes `count` steps, or fewer once it is done. It returns their number, what
-        they have added to the objective, and the subproblem's violation. The counts grow with the
-        iterations, and `Solution.history` gets a row after each call.
+        ``loop(count)`` must take `count` steps, or fewer once it is done, and return three numbers:
+        the steps taken, what they added to the objective, and the subproblem's violation. It is
+        called with growing counts, and `Solution.history` gets a row after each call.
         """
         taken, objective = 0, self.objective
         is_whole = len(subproblem.variables) == len(self.active)
@@ -241,9 +251,10 @@ class TrainingState(Storable):
         return self._max_iter - self.iterations
 
     def round_length(self, longest: float) -> int:
-        """How many steps to take before yielding, up to `longest`.
+        """How many steps the next round should take before it yields, up to `longest`.
 
-        Rounds grow with the iterations. A callback sees each of the first 1,000 steps.
+        Rounds get longer as training goes on. If there is a callback, each of the first 1,000 steps
+        is a round of its own.
         """
         if self._is_watched and self.iterations < 1000:
             return 1
@@ -261,11 +272,11 @@ class TrainingState(Storable):
         return self._blocks.most_variables
 
     def use_float64(self) -> None:
-        """Stop using float32, for a method that solves equations on the gradient."""
+        """Keep the gradient in float64 from now on, as a method that solves equations needs."""
         if self._gradient.float32:
             self._certificate.examine()
             self._gradient.float32_error = 0.0
-            self._certificate.turn()
+            self._certificate.advance_window()
 
     def __repr__(self) -> str:
         return (

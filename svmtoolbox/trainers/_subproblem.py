@@ -13,33 +13,35 @@ _ROUND_NS = 1e8  # of computing kernel rows, after which a round should end so t
 
 
 class Subproblem:
-    """Copies of what a loop on some variables reads and writes, laid out for compiled code.
+    """The `DualProblem` on some of its variables, copied into plain arrays for a fast loop.
 
-    `TrainingState.subproblem` makes one. Step on `beta` and `gradient` in place, keeping each
-    group's sum, and pass the result to `TrainingState.accept`.
+    `TrainingState.subproblem` makes one. Change `beta` and `gradient` in place, keeping each
+    group's sum, and then pass the subproblem to `TrainingState.accept`. Its variables are numbered
+    from 0.
 
-    If the problem has no equality, there is one more variable at the end, whose kernel row is zero
-    and which has no bounds. It takes up any change in the sum. So a pair step with it moves a
-    single variable, and a loop that is written for an equality serves both cases.
+    If the problem has no equality, there is one extra variable at the end, with no bounds and a
+    kernel row of zeros. It takes up any change in the sum, so a pair step with it moves a single
+    real variable. A loop that is written for an equality then serves both cases.
 
     Attributes
     ----------
     variables
-        Each one's number in the whole problem.
+        Each variable's number in the whole problem.
     beta, lower, upper, group
-        One value per variable.
+        Each variable's value, bounds and group.
     groups
         How many groups there are.
     K, slot
-        Variable i's row of K + diag(ridge) is ``K[slot[i]]``. If ``slot[i]`` is -1, `fetch` it.
+        Variable i's row of the kernel matrix, with any ridge added, is ``K[slot[i]]``. If
+        ``slot[i]`` is -1, the row is not there yet: call ``fetch(i)``.
     gradient, diagonal
-        Like each row of `K`, these have spare entries at the end, up to a multiple of 32. All three
-        are float32 while that is accurate enough, and a constant may then be subtracted from each
-        group's gradient.
+        The objective's gradient, and the diagonal of that matrix. Like each row of `K`, they are
+        padded to a length that is a multiple of 32. All three are float32 while that is accurate
+        enough, and each group's gradient may then be shifted by a constant.
     resolution
-        The least violation that is worth aiming for.
+        The least violation that float64 can show, and so the least that is worth aiming for.
     is_due
-        Whether fetching has taken so long that the round should end.
+        Whether `fetch` has taken so long that the round should end.
 
     Examples
     --------
@@ -86,12 +88,16 @@ class Subproblem:
         return (self.beta, self.lower, self.upper, self.group), everything, self.groups
 
     def violators(self, count: int, kept: Array, excluded: Array) -> Array:
-        """As `TrainingState.violators`, in local numbers, and none in the mask `excluded`."""
+        """As `TrainingState.violators`, in this subproblem's numbers.
+
+        `excluded` is a boolean array with an entry for each variable, True for those to pass over.
+        The entries of `kept` are set to True in it.
+        """
         g = self.gradient.astype(float, copy=False)
         return worst_violators(g, *self._scope(), kept, count, excluded)
 
     def fetch(self, *wanted: int) -> None:
-        """Bring in the rows of a few variables. Other rows may make way for them."""
+        """Put the kernel rows of a few variables into `K`. Other rows may be dropped for them."""
         if self._fetch is not None:
             self._spent += self._fetch(self, wanted)
             self.is_due = self._spent > _ROUND_NS

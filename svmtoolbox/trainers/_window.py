@@ -34,7 +34,7 @@ class WindowedGradient(Gradient):
         if self._holder is not None:
             self._holder.close()
 
-    def turn(self, violation: float, tolerance: float, levels: Array) -> bool:
+    def advance_window(self, violation: float, tolerance: float, levels: Array) -> bool:
         if self._window is None:
             if violation <= tolerance:
                 return False
@@ -45,7 +45,7 @@ class WindowedGradient(Gradient):
         self._open(self.everything if self._window is None else self._window, levels)
         return True
 
-    def expect(self, violation: float) -> None:
+    def set_aim(self, violation: float) -> None:
         self.aim = _SHARE * violation
 
     def _open(self, among: Array, levels: Array) -> None:

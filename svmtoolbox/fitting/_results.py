@@ -53,7 +53,10 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def alpha(self) -> Array:
-        """The multipliers, one per training row. In regression they are alpha - alpha*."""
+        """Each training row's multiplier alpha_i, which is zero unless it is a support vector.
+
+        In regression it has a sign: it is the papers' alpha - alpha*.
+        """
         model, part = self._single("alpha")
         alpha = np.zeros(len(model.data))
         alpha[part.rows] = model.recipe.task.alpha(part.targets, part.coefficients)
@@ -66,24 +69,34 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def I(self) -> Array:
-        """The free support vectors, as the sorted rows with 0 < |alpha_i| < C_i."""
+        """The row numbers of the free support vectors, sorted: those with 0 < |alpha_i| < C_i.
+
+        C_i is the bound on row i's multiplier, such as C times the row's weight. With the hinge
+        loss these rows lie exactly on the margin, and in regression on the edge of the tube.
+        """
         part = self._single("I")[1]
         return part.rows[part.is_free]
 
     @property
     def J(self) -> Array:
-        """The bounded support vectors, as the sorted rows with |alpha_i| = C_i > 0."""
+        """The row numbers of the bounded support vectors, sorted: those with |alpha_i| = C_i > 0.
+
+        These rows lie on the margin or violate it. In regression they lie on or outside the tube.
+        """
         part = self._single("J")[1]
         return part.rows[part.at_bound]
 
     @property
     def support(self) -> Array:
-        """I and J together, sorted. With many classes, the rows that any binary machine uses."""
+        """The row numbers of all the support vectors, sorted: `I` and `J` together.
+
+        With three or more classes, the rows that are a support vector of any two-class machine.
+        """
         return self._fitted.support.copy()
 
     @property
     def support_vectors(self) -> Any:
-        """X[support], in the caller's units."""
+        """The support vectors themselves, ``X[support]``, without any scaling."""
         read = self._fitted.data.as_read
         return read.schema.shown(read.X[self.support])
 
@@ -95,9 +108,10 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def w(self) -> Array:
-        """The linear kernel's weights, in the caller's units.
+        """With the linear kernel, the weight of each feature, in the units of X.
 
-        f(x) = w.x - b, or with ``scale=True``, w.(x - mean) - b for the weighted mean of X.
+        f(x) = w.x - b. With ``scale=True`` it is w.(x - mean) - b, for the weighted mean of X. With
+        ``scale_target=True``, f is the standardised y. `coef_` and `intercept_` allow for both.
         """
         model, part = self._single("w")
         w = model.space.weights(model.data.X, model.support, part.on(model.support))
@@ -109,10 +123,11 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def coef_(self) -> Array:
-        """For the linear kernel, in the caller's units: ``X @ coef_.T + intercept_`` is f.
+        """With the linear kernel, the weights for which ``X @ coef_.T + intercept_`` is f.
 
-        A classifier or a detector has a row for each binary machine. A regression has one vector,
-        and its f is the prediction.
+        They are in the units of your X and y, whatever the scaling. A classifier has a row of
+        weights for each two-class machine, and a detector has one row. A regression has a plain
+        vector, and the result is its prediction.
         """
         model = self._fitted
         w = linear_form(model)[0] * model.data.encoding.unit
@@ -120,14 +135,17 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def intercept_(self) -> Any:
-        """The constant that goes with `coef_`: one for each of its rows, or a number."""
+        """The constant that goes with `coef_`: one for each of its rows, or else a number."""
         model = self._fitted
         constants = model.data.encoding.in_callers_units(linear_form(model)[1])
         return float(constants[0]) if model.recipe.task.has_tube else constants
 
     @property
     def margin(self) -> float:
-        """The geometric margin, 1 / |w|: how far in feature space it takes f to change by 1."""
+        """The geometric margin, 1 / |w|, for the weight vector w in the kernel's feature space.
+
+        For a classifier it is the distance from the boundary, f = 0, to either margin, f = +-1.
+        """
         model, part = self._single("margin")
         outputs = part.outputs
         if not model.has_bounds:
@@ -141,21 +159,25 @@ class Fittable(Summarised, Parameterised, ABC):
         """Each training row's slack xi_i: how far it lies on the wrong side of its margin.
 
         It is 1 - y f(x) for a classifier, the distance outside the tube in regression, and -f(x)
-        for one class.
+        for a detector. It is zero where that would be negative.
         """
         model, _ = self._single("slacks")
         return model.recipe.task.slacks(model, model.values(model.data.X)[:, 0])
 
     @property
     def epsilon_(self) -> float:
-        """In regression, the tube's half-width. In nu regression it is fitted."""
+        """In regression, the half-width of the tube, within which an error costs nothing.
+
+        `NuSupportVectorRegression` finds it by training. With ``scale_target=True`` it is in
+        standard deviations of y.
+        """
         if not self._fitted.recipe.task.has_tube:
             raise AttributeError(f"A {type(self).__name__} has no tube, and so no epsilon_.")
         return self._single("epsilon_")[1].tube
 
     @property
     def problem(self) -> DualProblem:
-        """The `DualProblem` that `solution` solves. Its `rows` are in the caller's numbers."""
+        """The `DualProblem` that training solved. Its `rows` are row numbers of the training X."""
         model, part = self._single("problem")
         if not model.has_all_rows:
             raise AttributeError("This machine holds only its support vectors, and so no problem.")
@@ -164,13 +186,19 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def solution(self) -> Solution:
-        """How training went. With many classes, the sums and worst cases over all problems."""
+        """The `Solution`, which says how training went: its status, objective, time and so on.
+
+        With three or more classes, it holds the sums and worst cases over the two-class machines.
+        """
         return self._fitted.solution
 
     @property
     def strip_error(self) -> float:
-        """How far ``strip(vectors=k)`` has moved f: the weighted root mean square over the
-        training rows (up to 20,000 of them) and binary machines. Otherwise it is zero."""
+        """For a machine from ``strip(vectors=k)``, how far its f is from the original's. Else zero.
+
+        It is the weighted root mean square of the difference, over up to 20,000 training rows and
+        over all the two-class machines.
+        """
         model = self._fitted
         return model.strip_error * model.data.encoding.unit
 
@@ -189,7 +217,10 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def feature_names_in_(self) -> Array:
-        """The column names, if they are all text. Set it to None to stop their being checked."""
+        """The names of the columns of X, if they are all text.
+
+        A table that is passed to `predict` is checked against them. Set this to None to stop that.
+        """
         names = text_names(self._fitted.data.as_read.names)
         if names is None:
             raise AttributeError("This machine was fitted on columns without names.")
@@ -206,8 +237,10 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def encoded_names_(self) -> Array:
-        """The name of each feature that the kernel sees, and so of each entry of `w` and `coef_`:
-        the numeric columns, and then "column=category" for each category."""
+        """The name of each feature that the kernel sees, and so of each entry of `w` and `coef_`.
+
+        The numeric columns come first, and then "column=category" for each category.
+        """
         data, unnamed = self._fitted.data, np.array([f"x{j}" for j in range(self.n_features_in_)])
         read = data.as_read
         return data.encoding.feature_names(

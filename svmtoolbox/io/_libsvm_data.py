@@ -10,17 +10,18 @@ from ._libsvm_rows import read_rows, row_lines, text_blocks
 def read_libsvm(
     path: PathLike, n_features: int | None = None, first_index: int | None = None
 ) -> tuple[Any, Array]:
-    """Read lines of ``label index:value ...``, and return X as a CSR matrix, and y.
+    """Read a data file in LIBSVM's format, and return X, as a sparse CSR matrix, and y.
 
-    Comments, ``qid`` fields and blank lines are skipped. Anything else that does not fit the
-    format is a ValueError with the line number.
+    Each line is ``label index:value ...``. Comments, ``qid`` fields and blank lines are skipped.
+    Anything else that does not fit the format is a ValueError with the line number.
 
     Parameters
     ----------
     path
         A name that ends in .gz, .bz2 or .xz is decompressed.
     n_features
-        The width of X. By default the largest index decides, so pass it for a test file.
+        The number of columns of X. By default the file's largest index decides. Pass it for a test
+        file, which may lack the training file's last features.
     first_index
         The index of the first feature. By default 1; or 0, with a warning, if index 0 occurs.
 
@@ -41,9 +42,10 @@ def read_libsvm(
 
 
 def write_libsvm(path: PathLike, X: Any, y: Any) -> None:
-    """Write X and y as lines of ``label index:value ...``, with features counted from 1.
+    """Write X and y as a data file in LIBSVM's format.
 
-    Every number reads back exactly, and so does the width of X.
+    Each line is ``label index:value ...``, with features counted from 1. `read_libsvm` gives back
+    exactly the same numbers, and the same number of columns.
 
     Parameters
     ----------

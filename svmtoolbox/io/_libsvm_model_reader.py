@@ -22,14 +22,14 @@ _UNKNOWN = Solution("unknown", math.nan, math.nan, math.nan, 0, 0, 0.0)
 def read_libsvm_model(
     path: PathLike, first_index: int | None = None, *, probability: bool = True
 ) -> Any:
-    """Read a model of svm-train's, and return a machine that predicts as svm-predict does.
+    """Read a model file from LIBSVM's svm-train, as a machine that predicts as svm-predict does.
 
     The file holds only the support vectors, and neither C nor nu. So the machine has `alpha`, `b`
-    and `support`, but no `I` or `J`. The file has no width either: features that it never names
-    count as zero in the support vectors.
+    and `support`, but no `I` or `J`. Nor does the file give the number of features. Those that it
+    never names count as zero in the support vectors.
 
-    A file that is cut short is a ValueError. If only the end of its last line may be lost, which
-    cannot be told from an editor's dropping the final newline, it is read with a warning.
+    A file that is cut short is a ValueError. A file that only lacks its final newline is read with
+    a warning, since the end of its last line may have been lost too.
 
     Parameters
     ----------
@@ -38,11 +38,11 @@ def read_libsvm_model(
     first_index
         As in `read_libsvm`. Use the same for the model and its data.
     probability
-        Whether to use the probabilities of a classifier from ``svm-train -b 1``. If so, it has
-        `predict_proba`, and `predict` gives the likeliest class, as ``svm-predict -b 1`` does. With
-        False it votes, as plain ``svm-predict`` does. The two give different labels to some rows.
-        The probabilities of regression and one-class models are always left out, with a warning
-        unless this is False.
+        Whether to use the probabilities of a classifier from ``svm-train -b 1``. If so, the machine
+        has `predict_proba`, and `predict` gives the likeliest class, as ``svm-predict -b 1`` does.
+        With False it votes, as plain ``svm-predict`` does. The two give different labels to some
+        rows. The probabilities of regression and one-class models are always left out, with a
+        warning unless this is False.
 
     Examples
     --------

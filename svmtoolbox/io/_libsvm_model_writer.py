@@ -120,11 +120,11 @@ def write_libsvm_model(path: PathLike, machine: Any, first_index: int = 1) -> No
     """Write a fitted machine as a model for svm-predict, and for LIBSVM's other interfaces.
 
     The format holds the linear, polynomial, RBF and sigmoid kernels, whole-number labels and
-    one-vs-one voting. Anything else, and ``scale=True``, is refused by name.
+    one-vs-one voting. Anything else, such as ``scale=True``, is a ValueError that names it.
 
-    LIBSVM does not centre the rows, so a feature with a huge offset, such as a timestamp, can drown
-    its f in rounding. Its arithmetic is therefore tried on a sample of the training rows. An error
-    above 0.1% of f's typical size is a warning, and one above 10% is a ValueError.
+    LIBSVM does not centre the rows, so a feature with a huge offset, such as a timestamp, can give
+    it large rounding errors in f. Its arithmetic is therefore tried on a sample of the training
+    rows. An error above 0.1% of f's typical size is a warning, and one above 10% is a ValueError.
 
     A machine with ``probability=True`` gives the labels of ``svm-predict -b 1``.
 
@@ -133,9 +133,10 @@ def write_libsvm_model(path: PathLike, machine: Any, first_index: int = 1) -> No
     path
         The file is replaced only when complete. A refusal leaves it as it was.
     machine
-        Any of LIBSVM's five kinds of machine.
+        A fitted `SupportVectorMachine`, `NuSupportVectorMachine`, `SupportVectorRegression`,
+        `NuSupportVectorRegression` or `OneClassMachine`.
     first_index
-        The index of the first feature in the data files that it will be used with.
+        The index of the first feature, 0 or 1, in the data files that the model will be used with.
 
     Examples
     --------

@@ -15,13 +15,15 @@ from ._saved_columns import stored_names
 
 
 def to_onnx(machine: Any) -> Any:
-    """The machine as an ``onnx.ModelProto``, for predicting without Python. It needs `onnx`.
+    """Export a fitted machine as an ``onnx.ModelProto``, for predicting without Python.
 
-    The input "X" is a float64 matrix of rows. The outputs are named after the machine's methods:
-    "predict" first, then "decision_function" and "predict_proba" where it has them. Scaling and the
-    filling of gaps are inside. All is in float64, and made of standard matrix operations.
+    It needs the package `onnx`. The model's input, "X", is a float64 matrix of rows. Its outputs
+    are named after the machine's methods: "predict" first, then "decision_function" and
+    "predict_proba" if the machine has them. The model does any scaling and filling of missing
+    values itself. It computes in float64, with standard matrix operations.
 
-    Columns of categories, a precomputed kernel and your own code are refused by name.
+    Columns of categories, a precomputed kernel and your own code cannot be exported. Each is a
+    ValueError that names it.
 
     Parameters
     ----------

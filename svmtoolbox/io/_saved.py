@@ -70,14 +70,14 @@ def save(machine: Machine, path: PathLike | BinaryIO) -> None:
 def load(path: PathLike | BinaryIO) -> Any:
     """Read the machine that ``machine.save(path)`` wrote. Its predictions are bit-identical.
 
-    The file holds no pickle, and loading runs no code from it. A truncated, foreign, oversized or
-    newer file is a ValueError that says which. So is a damaged one, in which an array or a header
-    field is missing, extra or impossible.
+    The file holds no pickle, and loading runs no code from it. A ValueError says if the file is cut
+    short, too large, from a newer svmtoolbox or not a saved machine at all. It also reports damage:
+    an array or a header field that is missing, extra or impossible.
 
     Parameters
     ----------
     path
-        The .npz file, or an open binary file, which is read from where it stands to its end.
+        The .npz file. Or an open binary file, which is read from its present position to its end.
 
     Examples
     --------

@@ -50,11 +50,16 @@ def _check_part(name: str, part: Any, kind: type, example: str) -> None:
 
 
 class Machine(Fittable):
-    """A formulation, a kernel and a trainer, plugged together. The base of every machine.
+    """The base class of every machine: a formulation, a kernel and a trainer, plugged together.
 
-    A subclass stores each argument of its constructor under the same name, and implements
-    `formulation`. Its targets are numbers and it predicts f, unless it derives from `Classifier` or
-    `Detector`.
+    The formulation states the optimisation problem, the kernel k(x, z) measures how alike two rows
+    are, and the trainer solves the problem. The result is the decision function f(x) = sum_i
+    alpha_i y_i k(x_i, x) - b, a sum over the training rows x_i. Only a classifier has the factor
+    y_i, which is +1 or -1. The rows whose multiplier alpha_i is not zero are the support vectors.
+
+    Subclass it to write a machine of your own. Store each argument of the constructor under the
+    same name, and implement `formulation`. The machine is then a regression, which predicts f(x).
+    For labels subclass `Classifier`, and for data without targets subclass `Detector`.
 
     Parameters
     ----------
@@ -63,18 +68,20 @@ class Machine(Fittable):
     trainer
         A `Trainer`. By default ``Automatic()``.
     scale
-        Standardise the features by their weighted mean and deviation. The machine keeps them.
+        Standardise each feature by its weighted mean and standard deviation. New rows are
+        standardised in the same way. Choose it if the features are in different units.
     warm_start
-        Start each `fit` from the last one's alpha, if the number of rows is the same.
+        Start each `fit` from the previous fit's alpha, if the number of rows is the same.
     categorical
-        Further columns, by name or number, whose values are categories. A table's text columns
-        always are. Each category becomes a feature of 0 or 1, which `scale` leaves as it is.
+        Columns, by name or number, whose values are categories and not amounts. A table's text
+        columns need not be listed. Each category becomes a feature that is 0 or 1, which `scale`
+        leaves as it is.
     missing
-        "refuse" gaps in X. Or "mean": a gap takes its column's weighted mean, and a missing
-        category is a category.
+        What to do about missing values in X. "refuse" raises an error. "mean" fills in the column's
+        weighted mean, and treats a missing category as one more category.
     scale_target
-        Standardise y by its weighted mean and deviation. C, epsilon, alpha and b then apply to
-        the standardised y, and predictions are in the caller's units.
+        Standardise y by its weighted mean and standard deviation. C, epsilon, alpha and b then
+        apply to the standardised y. Predictions are still in the units of the y that you gave.
 
     Examples
     --------
@@ -124,7 +131,7 @@ class Machine(Fittable):
 
     @abstractmethod
     def formulation(self) -> Formulation:
-        """The `Formulation` for the present parameters. It checks them, and raises if need be."""
+        """The `Formulation` for the present parameters. It raises an error if one is invalid."""
 
     def _task(self) -> Task:
         return self._default_task
@@ -168,11 +175,14 @@ class Machine(Fittable):
 
     @stock
     def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Append rows, move to the new optimum from the present one, and return self.
+        """Append training rows, update the fit, and return self.
 
+        Training starts from the present solution, so it is usually much quicker than a new `fit`.
         What `fit` took from the data stays fixed: the default gamma, the scaling, the categories
-        and balanced class weights. With a precomputed kernel, X has a column for each old row and
-        then each new one. Calls from several threads take turns.
+        and balanced class weights.
+
+        With a precomputed kernel, X has a column for each old row and then each new one. Calls from
+        several threads take turns.
         """
         with self._lock():
             model = self._fitted
@@ -183,10 +193,10 @@ class Machine(Fittable):
 
     @stock
     def remove(self, rows: Any) -> Self:
-        """Delete training rows, move to the new optimum from the present one, and return self.
+        """Delete training rows, update the fit from the present solution, and return self.
 
-        `rows` holds row numbers, or is a mask. Later rows move up, as in ``np.delete``. What `fit`
-        took from the data stays fixed, as in `add`.
+        `rows` holds row numbers, or is a boolean mask. The rows that remain are renumbered, as by
+        ``np.delete``. What `fit` took from the data stays fixed, as in `add`.
         """
         with self._lock():
             model = self._fitted
@@ -205,13 +215,16 @@ class Machine(Fittable):
         return self
 
     def strip(self, vectors: int | None = None) -> Self:
-        """A smaller machine, which cannot `add`, `remove` or be given to an error estimate.
+        """A smaller copy of the machine, for storing and predicting.
 
-        By default it predicts the same, and holds only the support vectors, duplicates merged. With
-        the linear kernel it holds w alone, as one vector with alpha = 1.
+        By default the copy predicts the same, and holds only the support vectors, with duplicates
+        merged. With the linear kernel it holds `w` alone, as one vector with alpha = 1.
 
-        With a number, it holds at most so many `vectors`, whose coefficients are fitted anew to
-        give nearly the same f. `strip_error` says how nearly.
+        Pass a number as `vectors` to keep at most that many, which makes prediction quicker. Their
+        coefficients are fitted anew to give nearly the same f, and the copy's `strip_error` says
+        how far f has moved.
+
+        Without its training rows, the copy cannot `add`, `remove` or be given to an error estimate.
         """
         most = None if vectors is None else check_count("vectors", vectors)
         return holding(self, shrunk(self._fitted, most))
@@ -223,8 +236,11 @@ class Machine(Fittable):
         return model.recipe.task.predict(model, check_features(model, X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """For labels, the weighted share that is predicted correctly. For numbers, R^2: one minus
-        the weighted squared error over the weighted variance of y."""
+        """How well the machine predicts y from X, where 1 is perfect.
+
+        For a classifier it is the weighted accuracy. For a regression it is R^2: one minus the
+        weighted mean squared error over the weighted variance of y.
+        """
         predicted = np.asarray(self.predict(X))
         return self._default_task.score(predicted, y, check_weights(sample_weight, len(predicted)))
 
@@ -249,7 +265,9 @@ class Machine(Fittable):
         ax
             The Axes to draw on. By default, a new figure's.
         view
-            "slice", "margin" or "surface". With more than two features, the default is "margin".
+            "slice" draws the predictions over one or two features, and "surface" draws f over two
+            in 3-D. "margin" draws each row at its value of f, and is the default for more than two
+            features.
         features, at
             For a slice: one or two features to show, and the values at which to hold the others.
         flagged
@@ -257,8 +275,11 @@ class Machine(Fittable):
         resolution, legend
             How many values of each feature to evaluate, and whether to draw a legend.
         colors, markers, ring_size
-            Those of the classes, and the size of the rings around I and J. Zero hides them.
+            The classes' colours and markers, and the size of the rings around the support vectors.
+            A size of zero hides the rings.
 
+        Notes
+        -----
         See `plot_machine` for more.
         """
         from ..plotting import plot_machine
@@ -282,7 +303,7 @@ class Machine(Fittable):
         return sklearn.tags(self._default_task, self.kernel, self.missing == "mean")
 
     def get_metadata_routing(self) -> Any:
-        """What `fit` and `score` ask for, where scikit-learn's metadata routing is switched on."""
+        """Tell scikit-learn's metadata routing whether `fit` and `score` want `sample_weight`."""
         return sklearn.routing(type(self).__name__, self._fit_request, self._score_request)
 
     def set_fit_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:

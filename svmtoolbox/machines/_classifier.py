@@ -15,9 +15,11 @@ from ._binary_machines import BinaryMachines
 
 
 class Classifier(Machine):
-    """The base of a machine whose targets are labels.
+    """The base class of the machines that predict labels.
 
-    Its formulation sees two classes at a time, as y = +1 and -1.
+    Subclass it to write a classifier of your own, as described under `Machine`. Your formulation is
+    given two classes at a time, as y = +1 and -1. The base class handles other labels, class
+    weights, three or more classes, and probabilities.
 
     Parameters
     ----------
@@ -69,28 +71,40 @@ class Classifier(Machine):
 
     @property
     def classes_(self) -> Array:
-        """The sorted labels that have weight. With two, y = +1 is ``classes_[1]``."""
+        """The labels, sorted, apart from any whose total weight is zero.
+
+        With two classes, ``classes_[1]`` has y = +1, and is the class that f > 0 favours.
+        """
         return self._fitted.classes.copy()
 
     @property
     def machines(self) -> Mapping[Any, Self]:
-        """The binary machine of each pair of labels (a, b), where f > 0 favours b; or with
-        one-vs-rest, of each label. Their rows are numbered as the caller's."""
+        """The two-class machines that make up this one, as a mapping.
+
+        Each key is a sorted pair of labels, such as ``("cat", "dog")``, and f > 0 favours the
+        second. With one-vs-rest on three or more classes, each key is one label, which f > 0
+        favours. The machines number their rows as in the X that you gave to `fit`.
+        """
         return BinaryMachines(self._fitted)
 
     @stock
     def decision_function(self, X: Any) -> Array:
-        """f(x) for two classes. For more, a score per class, whose argmax is `predict`.
+        """f(x) for each row of X. With three or more classes, a score for each row and class.
 
-        The score is the votes, with ties broken by summed f (one-vs-one); f (one-vs-rest); the
-        rounds survived (dag); or with ``probability=True``, the log-probability.
+        `predict` gives the class with the largest score. For "one-vs-one" the score is the class's
+        votes, plus a fraction from its summed f that breaks ties. For "one-vs-rest" it is f, and
+        for "dag" it is the number of contests that the class survived. With ``probability=True`` it
+        is the log of the class's probability instead.
         """
         model, task = self._fitted_task()
         return np.asarray(task.decision_function(model, check_features(model, X)))
 
     @property
     def predict_proba(self) -> Callable[[Any], Array]:
-        """A method of X for the probability of each of `classes_`, if ``probability=True``."""
+        """``predict_proba(X)`` gives the probability of each of `classes_`, for each row of X.
+
+        Only a machine with ``probability=True`` or ``"natural"`` has this method.
+        """
         # It is absent otherwise, since `hasattr` is how scikit-learn asks.
         if not (self.probability if self._model is None else self._model.sigmoids is not None):
             raise AttributeError("predict_proba needs a machine fitted with probability=True.")

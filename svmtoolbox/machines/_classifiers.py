@@ -12,29 +12,41 @@ from ._classifier import Classifier
 
 
 class SupportVectorMachine(Classifier):
-    """The support vector classifier, f(x) = sum_i alpha_i y_i k(x_i, x) - b.
+    """The standard support vector classifier. Choose it first for predicting labels.
 
-    It minimises 1/2 |w|^2 + sum_i C_i max(0, 1 - y_i f(x_i)), where C_i = C W_i, and W_i is the
-    row's weight times its class's weight. See Cortes and Vapnik (1995).
+    With two classes, labelled y_i = +1 and -1, it predicts by the sign of f(x) = sum_i alpha_i y_i
+    k(x_i, x) - b, where k is the kernel. That equals w.x - b, for a vector w in the kernel's
+    feature space.
+
+    Training minimises 1/2 |w|^2 + sum_i C_i xi_i. The first term widens the margin. The slack xi_i
+    = max(0, 1 - y_i f(x_i)) is how far row i falls short of that margin, and its price C_i is C
+    times the row's weight times its class's weight. See Cortes and Vapnik (1995).
 
     Parameters
     ----------
     C
-        The price of violating the margin. ``float("inf")`` is the hard margin.
+        The price of violating the margin. A larger C fits the training rows more closely, and a
+        smaller one gives a smoother f. ``float("inf")`` is the hard margin, which allows no
+        violation.
     loss
-        "hinge", or "squared_hinge" for 1/2 sum_i C_i xi_i^2, which leaves J empty.
+        "hinge" is the sum above. "squared_hinge" uses 1/2 sum_i C_i xi_i^2 instead. Then alpha has
+        no upper bound, so `J` is empty.
     class_weight
-        A factor on each label's weights, as a dict; or "balanced" to give all classes equal weight.
+        A dict that gives labels a factor on their rows' weights, such as ``{"ill": 5}``. Or
+        "balanced", to give every class the same total weight.
     multiclass
-        "one-vs-one" votes, "one-vs-rest" takes the largest f, and "dag" follows a decision DAG.
+        How three or more classes are told apart. "one-vs-one" trains a machine for each pair of
+        classes, and they vote. "dag" trains the same machines, and lets each that it asks eliminate
+        one class. "one-vs-rest" trains a machine for each class, and takes the largest f.
     probability
-        Also fit sigmoids on cross-validated decision values, for `predict_proba`. `predict` then
-        follows the probabilities. With True they count the class weights. With "natural" they
-        do not, and so follow the classes' real frequencies.
+        Also learn to turn f into a probability, for `predict_proba`, by fitting a sigmoid to
+        cross-validated values of f. `predict` then gives the likeliest class. With True the class
+        weights shift the probabilities. With "natural" they do not, so the probabilities follow the
+        classes' real frequencies.
     kernel, trainer, scale, warm_start, categorical, missing
         See `Machine`.
     bias
-        False fixes b at zero, which removes the equality from the dual.
+        False fixes b at zero, which removes the constraint sum_i alpha_i y_i = 0.
 
     Examples
     --------
@@ -44,7 +56,7 @@ class SupportVectorMachine(Classifier):
     (array([0. , 0.5, 0.5, 0. ]), 2.0, array([1, 2]))
     """
 
-    bias = True  # for a pickle from before there was such a parameter
+    bias = True  # for a pickle that lacks this parameter
 
     def __init__(
         self,
@@ -87,23 +99,32 @@ class SupportVectorMachine(Classifier):
 
 
 class NuSupportVectorMachine(Classifier):
-    """The nu classifier: 0 <= alpha_i <= W_i, with each class's alphas summing to nu sum(W) / 2.
+    """A support vector classifier that takes a share of the rows, nu, in place of C.
 
-    Choose it to set the share of support vectors directly. `alpha` and `b` are rescaled so that
-    the margin is at f = +-1. See Schoelkopf, Smola, Williamson and Bartlett (2000).
+    Choose it to control the share of support vectors directly.
+
+    With W_i for a row's weight times its class's weight, training keeps 0 <= alpha_i <= W_i, and
+    makes each class's alphas sum to nu sum(W) / 2. `alpha` and `b` are then rescaled so that the
+    margin is at f = +-1, as in `SupportVectorMachine`. See Schoelkopf, Smola, Williamson and
+    Bartlett (2000).
 
     Parameters
     ----------
     nu
-        At least the weighted share of margin errors, and at most that of support vectors.
+        Above 0, and at most twice the lighter class's share of the weight. By weight, at most this
+        share of the rows violate the margin, and at least this share are support vectors.
     class_weight
-        A factor on each label's weights, as a dict; or "balanced" to give all classes equal weight.
+        A dict that gives labels a factor on their rows' weights, such as ``{"ill": 5}``. Or
+        "balanced", to give every class the same total weight.
     multiclass
-        "one-vs-one" votes, "one-vs-rest" takes the largest f, and "dag" follows a decision DAG.
+        How three or more classes are told apart. "one-vs-one" trains a machine for each pair of
+        classes, and they vote. "dag" trains the same machines, and lets each that it asks eliminate
+        one class. "one-vs-rest" trains a machine for each class, and takes the largest f.
     probability
-        Also fit sigmoids on cross-validated decision values, for `predict_proba`. `predict` then
-        follows the probabilities. With True they count the class weights. With "natural" they
-        do not, and so follow the classes' real frequencies.
+        Also learn to turn f into a probability, for `predict_proba`, by fitting a sigmoid to
+        cross-validated values of f. `predict` then gives the likeliest class. With True the class
+        weights shift the probabilities. With "natural" they do not, so the probabilities follow the
+        classes' real frequencies.
     kernel, trainer, scale, warm_start, categorical, missing
         See `Machine`.
 

@@ -45,19 +45,20 @@ class SmallestBall(Formulation):
 
 
 class DataDescription(Detector):
-    """The smallest ball in feature space that holds most of the data.
+    """Finds unusual rows: those outside the smallest ball that holds most of the training rows.
 
-    f(x) is `radius` squared, minus the squared distance from x to the centre sum_i alpha_i x_i.
-    That is 2 (sum_i alpha_i k(x_i, x) - b) - k(x, x). `predict` gives +1 inside and -1 outside.
+    The ball lies in the kernel's feature space, with its centre at sum_i alpha_i x_i. f(x) is
+    `radius` squared, minus the squared distance from x to the centre. That is 2 (sum_i alpha_i
+    k(x_i, x) - b) - k(x, x). `predict` gives +1 inside and -1 outside.
 
-    With an RBF kernel it finds the region that `OneClassMachine` does. Choose it for a kernel such
-    as the linear one, since the ball does not depend on where the origin is. Then `w` is the
-    centre. See Tax and Duin (2004).
+    With an RBF kernel it finds the same region as `OneClassMachine`. Choose it for a kernel such as
+    the linear one, since the ball does not depend on where the origin is. See Tax and Duin (2004).
 
     Parameters
     ----------
     nu
-        At least the weighted share of rows outside, and at most that of support vectors.
+        Above 0 and at most 1. By weight, at most this share of the training rows lie outside the
+        ball, and at least this share are support vectors.
     kernel, trainer, scale, warm_start, categorical, missing
         See `Machine`. The kernel cannot be `Precomputed` or `Nystroem`, since f needs the true
         k(x, x) of each new row.
@@ -94,17 +95,18 @@ class DataDescription(Detector):
 
     @property
     def radius(self) -> float:
-        """The ball's radius."""
+        """The ball's radius, in the kernel's feature space."""
         # Twice the objective is the support vectors' mean squared distance, weighted by alpha.
         f = self._fitted.values(self._fitted.data.X[self.support])[:, 0]
         return math.sqrt(max(2 * self.solution.objective + (self.alpha[self.support] * f).sum(), 0))
 
     @property
     def w(self) -> Array:
-        """With the linear kernel, the ball's centre, in the caller's units."""
+        """With the linear kernel, the ball's centre, in the units of X."""
         w, model = super().w, self._fitted
         return self.alpha[self.support] @ model.data.X[self.support] if model.recipe.scale else w
 
     @property
     def margin(self) -> float:
+        """A ball has no margin, so this raises AttributeError. See `radius`."""
         raise AttributeError("A ball has no margin. Its size is `radius`.")

@@ -10,7 +10,10 @@ from ._base import Machine
 
 
 class Detector(Machine):
-    """The base of a machine that takes no targets, and predicts +1 where f >= 0 and -1 elsewhere.
+    """The base class of the machines that learn, without targets, which rows are usual.
+
+    `predict` gives +1 for a usual row, which lies inside the region f(x) >= 0, and -1 for an
+    unusual one. Subclass it to write such a machine of your own, as described under `Machine`.
 
     Parameters
     ----------
@@ -54,7 +57,7 @@ class Detector(Machine):
 
     @stock
     def decision_function(self, X: Any) -> Array:
-        """f(x), which is at least zero inside."""
+        """f(x) for each row of X. It is negative for an unusual row."""
         model = self._fitted
         return model.values(check_features(model, X))[:, 0]
 
@@ -64,9 +67,12 @@ class Detector(Machine):
 
     @property
     def offset_(self) -> float:
-        """b, by scikit-learn's name."""
+        """The threshold `b`, under scikit-learn's name for it."""
         return self.b
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The weighted share of rows whose prediction is y (+1 or -1), or with no y, is inside."""
+        """The weighted accuracy against y, which is +1 for a usual row and -1 for an unusual one.
+
+        Without y, it is the weighted share of the rows that are predicted to be usual.
+        """
         return super().score(X, y, sample_weight)

@@ -10,15 +10,19 @@ from ._detector import Detector
 
 
 class OneClassMachine(Detector):
-    """A region that holds most of the data: f(x) = sum_i alpha_i k(x_i, x) - b >= 0 inside.
+    """Finds unusual rows: those outside a region that holds most of the training rows.
 
-    Here 0 <= alpha_i <= W_i and sum_i alpha_i = nu sum(W). `predict` gives +1 inside and -1
-    outside. See Schoelkopf, Platt, Shawe-Taylor, Smola and Williamson (2001).
+    Choose it when you have examples of what is usual, but no labels. The region is where f(x) =
+    sum_i alpha_i k(x_i, x) - b is at least zero. `predict` gives +1 inside and -1 outside.
+
+    With W_i for a row's weight, training keeps 0 <= alpha_i <= W_i and sum_i alpha_i = nu sum(W).
+    See Schoelkopf, Platt, Shawe-Taylor, Smola and Williamson (2001).
 
     Parameters
     ----------
     nu
-        At least the weighted share of rows outside, and at most that of support vectors.
+        Above 0 and at most 1. By weight, at most this share of the training rows lie outside the
+        region, and at least this share are support vectors.
     kernel, trainer, scale, warm_start, categorical, missing
         See `Machine`.
 

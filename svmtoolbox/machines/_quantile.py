@@ -44,18 +44,23 @@ class Pinball(Formulation):
 
 
 class QuantileRegression(Machine):
-    """A curve that a given share of the targets lie below: f(x) = sum_i alpha_i k(x_i, x) - b.
+    """Regression of a quantile: a curve that a given share of the targets lie below.
 
-    It minimises 1/2 |w|^2 + C sum_i W_i max(q r_i, (q - 1) r_i), for the residuals
-    r_i = y_i - f(x_i) and the quantile q. Two of them give a band. Rows in I lie on the curve, and
-    all others are in J. See Takeuchi, Le, Sears and Smola (2006).
+    Choose it for a prediction interval: the quantiles 0.05 and 0.95 give a band that holds about
+    90% of the training targets. The curve is f(x) = sum_i alpha_i k(x_i, x) - b, which equals w.x -
+    b for a vector w in the kernel's feature space.
+
+    For the quantile q, the row weights W_i and the residuals r_i = y_i - f(x_i), training minimises
+    1/2 |w|^2 + C sum_i W_i max(q r_i, (q - 1) r_i). Rows in `I` lie on the curve, and all others
+    are in `J`. See Takeuchi, Le, Sears and Smola (2006).
 
     Parameters
     ----------
     C
-        The price of a residual.
+        The price of a residual. A larger C follows the training rows more closely.
     quantile
-        At most this weighted share of the rows lie below f, and at most 1 minus it above.
+        Between 0 and 1. By weight, at most this share of the training rows lie below f, and at most
+        1 minus this share lie above it.
     kernel, trainer, scale, warm_start, categorical, missing, scale_target
         See `Machine`.
     bias

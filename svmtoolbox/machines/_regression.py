@@ -10,21 +10,25 @@ from ._base import Machine
 
 
 class SupportVectorRegression(Machine):
-    """Support vector regression, f(x) = sum_i alpha_i k(x_i, x) - b, with signed alpha.
+    """The standard support vector regression. Choose it first for predicting numbers.
 
-    It minimises 1/2 |w|^2 + C sum_i W_i max(0, |y_i - f(x_i)| - epsilon). See Smola and
-    Schoelkopf, "A tutorial on support vector regression" (2004).
+    It predicts f(x) = sum_i alpha_i k(x_i, x) - b, where k is the kernel and alpha_i may have
+    either sign. That equals w.x - b, for a vector w in the kernel's feature space.
+
+    Errors of up to epsilon cost nothing, and that band around f is called the tube. With W_i for a
+    row's weight, training minimises 1/2 |w|^2 + C sum_i W_i max(0, |y_i - f(x_i)| - epsilon). See
+    Smola and Schoelkopf, "A tutorial on support vector regression" (2004).
 
     Parameters
     ----------
     C
-        The price of leaving the tube.
+        The price of lying outside the tube. A larger C follows the training rows more closely.
     epsilon
-        The tube's half-width, in the units of y, or with `scale_target` in its deviations.
+        The tube's half-width, in the units of y. With `scale_target`, in standard deviations of y.
     kernel, trainer, scale, warm_start, categorical, missing, scale_target
         See `Machine`.
     bias
-        False fixes b at zero, which removes the equality from the dual.
+        False fixes b at zero, which removes the constraint sum_i alpha_i = 0.
 
     Examples
     --------
@@ -34,7 +38,7 @@ class SupportVectorRegression(Machine):
     array([0.5, 4.5])
     """
 
-    bias = True  # for a pickle from before there was such a parameter
+    bias = True  # for a pickle that lacks this parameter
 
     def __init__(
         self,
@@ -68,17 +72,22 @@ class SupportVectorRegression(Machine):
 
 
 class NuSupportVectorRegression(Machine):
-    """Regression that fits its own tube: each side's alphas sum to C nu sum(W) / 2.
+    """Support vector regression that finds its own epsilon, from a share of the rows, nu.
 
-    Choose it when the noise level is unknown; `epsilon_` reports the fitted half-width. See
-    Schoelkopf, Smola, Williamson and Bartlett (2000).
+    The tube is the band around f within which an error costs nothing, as in
+    `SupportVectorRegression`. Choose this machine when the level of noise is unknown. `epsilon_`
+    gives the half-width that it found.
+
+    With W_i for a row's weight, the multipliers for each side of the tube sum to C nu sum(W) / 2.
+    See Schoelkopf, Smola, Williamson and Bartlett (2000).
 
     Parameters
     ----------
     C
-        The price of leaving the tube.
+        The price of lying outside the tube. A larger C follows the training rows more closely.
     nu
-        At least the weighted share of rows outside the tube, and at most that of support vectors.
+        Above 0 and at most 1. By weight, at most this share of the training rows lie outside the
+        tube, and at least this share are support vectors.
     kernel, trainer, scale, warm_start, categorical, missing, scale_target
         See `Machine`.
 

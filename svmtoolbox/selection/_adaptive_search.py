@@ -21,16 +21,19 @@ _REACH = 24  # doublings from the start, beyond which a parameter does not go
 
 
 class AdaptiveSearch(Search):
-    """Move to whichever nearby point is better, in ever smaller steps (a pattern search).
+    """Tune parameters without a grid, by moving to better nearby values in ever smaller steps.
 
-    It starts from values that suit the data, and tries each parameter 16 times larger and smaller.
-    It moves while that helps, so no edge holds it. Then it does the same with factors of 4 and 2.
-    A point is dropped once its first folds show that it cannot win. The minimum is a local one.
+    This pattern search starts from values that suit the data, and tries each parameter 16 times
+    larger and smaller. It keeps moving while that lowers the error, and then does the same with
+    factors of 4 and 2. A point is dropped once its first folds show that it is unlikely to win.
+
+    Choose it if you do not know what ranges to try, or if a grid takes too long. It finds a local
+    minimum, so a full `GridSearch` sometimes does better.
 
     Parameters
     ----------
     machine
-        Gives the parameters that are not searched. It is left as it is.
+        The machine to tune, which gives every parameter that is not searched. It is not changed.
     parameters
         Names of positive, continuous parameters, such as ``["C", "kernel__gamma"]``, or a dict that
         gives each a starting value. By default, those of `GridSearch`'s default grid.

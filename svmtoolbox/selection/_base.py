@@ -33,15 +33,19 @@ class ModelSelection(Parameterised):
 
 
 class ErrorEstimate(ModelSelection):
-    """An estimate of a fitted machine's error on new rows. Any can be a search's criterion.
+    """The base class of the estimates of a fitted machine's error on new rows.
 
-    A subclass implements `per_row`, or else `estimate`.
+    Call `estimate` on a fitted machine, or pass the object to a search as its `criterion`.
+    `CrossValidation` and `LeaveOneOut` retrain the machine, and suit every kind. The other built-in
+    estimates are formulas on the one fit, so they are quicker but rougher.
+
+    To write your own, implement `per_row`, or else `estimate`.
 
     Attributes
     ----------
     is_meant_as_bound
-        Set it if the estimate can be far too low where `is_bound` is false. A search then warns if
-        that is so at its best point.
+        Set it to True in a subclass whose estimate can be far too low when `is_bound` is false. A
+        search then warns if `is_bound` is false for its best machine.
 
     Examples
     --------
@@ -57,11 +61,14 @@ class ErrorEstimate(ModelSelection):
     is_meant_as_bound = False
 
     def per_row(self, machine: Any) -> Array:
-        """Each training row's share of the estimate. For a count, 1 if it is flagged and else 0."""
+        """A value for each training row, whose weighted mean is the estimate.
+
+        For an estimate that counts rows, it is 1 for a row that is counted and 0 for any other.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no per-row results.")
 
     def estimate(self, machine: Any) -> float:
-        """The mean of `per_row`, weighted by `sample_weight`."""
+        """The machine's estimated error: the mean of `per_row`, weighted by `sample_weight`."""
         losses, weights = np.asarray(self.per_row(machine)), model_of(machine).data.weights
         return float(np.average(losses[weights > 0], weights=weights[weights > 0]))
 

@@ -12,8 +12,11 @@ from ._geometry import Geometry, meets_theorems
 
 
 class MarginEstimate(ErrorEstimate, ABC):
-    """A formula on one binary machine. With many classes, a row that no binary machine gets wrong
-    is predicted correctly, so a row takes the largest of its values."""
+    """An estimate that is a formula on a fitted two-class machine, with no retraining.
+
+    With more classes, a row is predicted correctly if no two-class machine gets it wrong. So each
+    row takes the largest of its values.
+    """
 
     is_meant_as_bound = True
     _suits_regression = False
@@ -50,7 +53,10 @@ class MarginEstimate(ErrorEstimate, ABC):
             )
 
     def per_row(self, machine: Any) -> Array:
-        """Each training row's share of the estimate. For a count, 1 if it is flagged and else 0."""
+        """A value for each training row, whose weighted mean is the estimate.
+
+        For an estimate that counts rows, it is 1 for a row that is counted and 0 for any other.
+        """
         model = self._model(machine)
         self._require(machine, model)
         values = np.zeros(len(model.data))
@@ -72,10 +78,14 @@ class MarginEstimate(ErrorEstimate, ABC):
 
 
 class SupportVectorCount(MarginEstimate):
-    """The weighted share of rows with alpha_p > 0.
+    """Estimates a classifier's error as the weighted share of rows that are support vectors.
 
-    Leaving out any other row changes nothing, so this is a bound for any weights. The exception is
-    an empty I, where such a row can hold b in place; `is_bound` checks for that.
+    Leaving out any other row changes nothing, and that row is still classified correctly. So this
+    is an upper bound on the leave-one-out error, for any weights. It costs almost nothing, but is
+    often far too high.
+
+    The exception is a machine with no free support vector (an empty `I`), where leaving out such a
+    row can move b. `is_bound` checks for that.
 
     Examples
     --------
@@ -94,10 +104,15 @@ class SupportVectorCount(MarginEstimate):
 
 
 class JaakkolaHaussler(MarginEstimate):
-    """The weighted share of support vectors with alpha_p k(x_p, x_p) >= y_p f(x_p).
+    """Estimates a classifier's error from the rows that only their own term in f keeps correct.
 
-    With ``bias=False`` it is a bound, for any weights (Jaakkola and Haussler, 1999). For a machine
-    with b it is an estimate.
+    Row p adds alpha_p k(x_p, x_p) to its own y_p f(x_p). The estimate is the weighted share of the
+    rows that are support vectors with alpha_p k(x_p, x_p) >= y_p f(x_p), which includes the
+    training errors.
+
+    Choose it for a machine with ``bias=False``. It is then an upper bound on the leave-one-out
+    error, for any weights (Jaakkola and Haussler, 1999). For a machine with b it is only an
+    estimate.
 
     Examples
     --------
@@ -112,11 +127,15 @@ class JaakkolaHaussler(MarginEstimate):
 
 
 class XiAlpha(MarginEstimate):
-    """Joachims' count of the rows with rho alpha_p Rd^2 + xi_p >= 1, as a weighted share.
+    """Joachims' quick estimate of a classifier's leave-one-out error.
 
-    Rd^2 is the largest k(x, x) - k(x, z), or 1 for `RBF` and `Laplacian`. It is a bound for
-    rho >= 2, equal C_i and an I that stays non-empty when a row is left out. Otherwise it can fall
-    below the error.
+    Row p has the multiplier alpha_p and the slack xi_p = max(0, 1 - y_p f(x_p)). Rd^2 is the
+    largest k(x, x) - k(x, z) over pairs of rows, or 1 for `RBF` and `Laplacian`. The estimate is
+    the weighted share of the rows with rho alpha_p Rd^2 + xi_p >= 1.
+
+    It is an upper bound if rho >= 2, all rows have the same bound C_i on alpha, and some free
+    support vector remains whichever row is left out. Otherwise it can fall below the error.
+    `is_bound` checks those conditions.
 
     Parameters
     ----------
@@ -146,11 +165,16 @@ class XiAlpha(MarginEstimate):
 
 
 class RadiusMargin(MarginEstimate):
-    """The weighted mean of 4 R^2 alpha_p + xi_p, where R is the data's radius in feature space.
+    """The radius-margin bound on a classifier's leave-one-out error.
 
-    For the squared hinge and the hard margin xi is absent, R is taken on K + diag(1 / C_i), and it
-    is a bound for any weights. For the hinge it is one under the conditions of `XiAlpha`. It often
-    exceeds 1, but it is smooth, so `GradientSearch` can minimise it.
+    R is the radius of the smallest ball around the rows in the kernel's feature space. Row p has
+    the multiplier alpha_p and the slack xi_p = max(0, 1 - y_p f(x_p)). The estimate is the weighted
+    mean of 4 R^2 alpha_p + xi_p. It often exceeds 1, so use it only to compare machines. It is
+    smooth in their parameters, so `GradientSearch` can minimise it.
+
+    For the hinge loss it is an upper bound under the conditions of `XiAlpha`. For the squared hinge
+    and the hard margin it is one for any weights. There xi_p is left out, and R is measured with 1
+    / C_i added to each k(x_i, x_i), where C_i is C times the row's weight.
 
     Examples
     --------

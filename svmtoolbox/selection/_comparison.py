@@ -19,7 +19,7 @@ class Comparison(Table):
     Attributes
     ----------
     machines
-        Each trainer's fit by name, unless it raised an error or did not apply.
+        Each trainer's fitted machine by name, unless the trainer raised an error or did not apply.
     """
 
     def __init__(
@@ -35,8 +35,9 @@ class Comparison(Table):
     def plot(self, ax: Any = None) -> Any:
         """Draw convergence against time and against kernel evaluations, and return the two Axes.
 
-        Given one Axes instead of two, draw the first picture alone. The first call finds the
-        optimum by a tight solve. If that runs out of time, the duality gap gives a bound on it.
+        Given one Axes instead of two, it draws the first picture alone. Convergence is measured
+        from the optimum, which the first call finds by training to a tight tolerance. If that runs
+        out of time, the duality gap gives a bound on the optimum instead.
         """
         from ..plotting import plot_convergence
 
@@ -58,26 +59,30 @@ def compare_trainers(
     repeats: int = 1,
     test: Any = None,
 ) -> Comparison:
-    """Fit one problem with each trainer, and judge them all in the same way.
+    """Fit the same machine with each of several trainers, and tabulate their speed and accuracy.
 
-    Times leave out compilation and callbacks. A referee recomputes the status, objective, duality
-    gap and KKT violation from alpha in float64. A trainer that raises an error, does not apply or
-    runs out of time or memory is a row, with the `reason`. The manual describes each column.
+    Times leave out compilation and callbacks. No trainer's own report is trusted: the status,
+    objective, duality gap and KKT violation are recomputed from its alpha in float64. A trainer
+    that raises an error, does not apply, or runs out of time or memory still gets a row, with the
+    cause in the column `reason`. The manual describes each column.
 
     Parameters
     ----------
     machine
-        Gives the formulation and the kernel. It is left as it is.
+        The machine to fit, which gives the problem and the kernel. It is not changed.
     X, y, sample_weight
         As in `fit`.
     trainers
         A list of trainers, or a dict that names them. By default `SMO`, `Chunking` and `ActiveSet`,
-        with the settings of the machine's trainer and, unless that sets one, a minute each. One may
-        be a scikit-learn SVM, whose C, kernel and so on are then set from the machine.
+        with the settings of the machine's trainer, and a `max_time` of a minute unless that sets
+        one. A scikit-learn SVM may stand in for a trainer. Its C, kernel and so on are then set
+        from the machine.
     repeats
-        How many times to fit with each, in turns. `seconds` is the median, and `spread` the range.
+        How many times to fit with each trainer. They take turns. The column `seconds` is the median
+        time, and `spread` is the longest minus the shortest.
     test
-        (X, y) or (X, y, sample_weight), to find each machine's `test_score` on.
+        Test data, as (X, y) or (X, y, sample_weight). Each fit's `score` on it fills the column
+        `test_score`.
 
     Returns
     -------

@@ -17,27 +17,31 @@ from ._splits import refitters, splits
 
 
 class CrossValidation(ErrorEstimate):
-    """The weighted loss of rows, each predicted by a machine trained on the other folds.
+    """Estimates the error by k-fold cross-validation. It suits every machine.
 
-    All that a machine takes from its rows is fitted inside each fold: the scaling, the categories,
-    the means that fill gaps, the default gamma and balanced class weights.
+    The rows are divided into folds, and each fold is predicted by a machine trained on the others.
+    The estimate is the weighted loss of those predictions. It is a search's default criterion.
+
+    Nothing leaks from the held-out rows: the scaling, the categories, the means that fill gaps, the
+    default gamma and balanced class weights are all fitted again for each fold.
 
     Parameters
     ----------
     folds
-        A number of folds, which are shuffled and stratified by class; a list of (train, test) row
-        numbers; or a scikit-learn splitter.
+        A number of folds, which are shuffled, and have the classes in the same proportions. Or a
+        list of (train, test) row numbers, or a scikit-learn splitter.
     seed
-        Fixes the shuffle.
+        The random seed of that shuffle.
     loss
         For labels: "error" (the default), "balanced_error", "log_loss", "hinge"; or "auc",
         "average_precision" or "f1", each as 1 minus the score. For numbers: "squared_error" (the
         default), "absolute_error" or "pinball" (the default for `QuantileRegression`). Or a
-        function of (y, outputs) that returns a loss per row. One that returns a single number is
-        also passed `sample_weight`, if the weights differ.
+        function ``loss(y, outputs)`` that returns a loss for each row. A function may return a
+        single number instead, and is then also passed `sample_weight` if the weights differ.
     response_method
-        What a function's outputs come from: "predict", "decision_function" or "predict_proba".
-        With two classes, the last gives the second class's probability.
+        If `loss` is a function, the machine's method that gives its `outputs`: "predict" (the
+        default), "decision_function" or "predict_proba". With two classes, the last gives the
+        second class's probability.
     scoring
         In place of `loss`, a scikit-learn scorer or its name. The estimate is then minus the mean
         score over the folds.
@@ -49,7 +53,7 @@ class CrossValidation(ErrorEstimate):
     True
     """
 
-    response_method: str | None = None  # for a pickle from before there were such parameters
+    response_method: str | None = None  # for a pickle that lacks these two parameters
     scoring: Any = None
 
     def __init__(
@@ -88,10 +92,11 @@ class CrossValidation(ErrorEstimate):
         return validator.measure.per_row(tested)
 
     def estimate(self, machine: Any, groups: Any = None) -> float:
-        """The weighted loss over the held-out rows of all folds.
+        """The weighted loss over the held-out rows of all folds, for a fitted machine.
 
-        `groups` names each row's group, such as its patient. With a number of folds, each group
-        stays in one fold. A scikit-learn splitter is passed them.
+        `groups` names each row's group, such as its patient, for rows that must be held out
+        together. If `folds` is a number, each group stays in one fold. If it is a scikit-learn
+        splitter, that is passed the groups.
         """
         validator, tested = self._validated(machine, groups)
         return validator.summary(tested)[0]

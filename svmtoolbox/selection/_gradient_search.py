@@ -18,16 +18,18 @@ _RANGE = math.log(1e6)  # how far from its start a parameter may go
 
 
 class GradientSearch(Search):
-    """Minimise the radius-margin bound over C and the kernel's parameters, by L-BFGS on their logs.
+    """Tune C and the kernel's parameters by following the gradient of the `RadiusMargin` bound.
 
-    The number of fits hardly grows with the number of parameters, so it can tune one width per
-    feature: start from ``RBF(gamma=np.ones(d) / d)``. The minimum is local. It works best with
+    Choose it when there are many parameters, since the number of fits hardly grows with them. For
+    example, to tune one width for each of d features, start from ``RBF(gamma=np.ones(d) / d)``.
+
+    It runs L-BFGS on the logs of the parameters, and finds a local minimum. It works best with
     ``loss="squared_hinge"``, where the bound is smooth (Chapelle, Vapnik, Bousquet and Mukherjee).
 
     Parameters
     ----------
     machine
-        A `SupportVectorMachine`, with the values to start from. It is left as it is.
+        A `SupportVectorMachine`, with the values to start from. It is not changed.
     parameters
         Names such as ``["C", "kernel__gamma"]``, or a dict that gives each a starting value. Each
         stays within a factor of a million of its start.

@@ -17,17 +17,19 @@ from ._search import Search
 class GridSearch(Search):
     """Try every combination of some parameters, and keep the one with the least estimated error.
 
-    Each C starts from the last. See `Search` for ties, points that fail, and Ctrl-C.
+    Choose it to see the error over a whole range, or for parameters that are not numbers. To save
+    time, each fit starts from the solution at the previous C. See `Search` for ties, points that
+    fail, and Ctrl-C.
 
     Parameters
     ----------
     machine
-        Gives the parameters that are not searched. It is left as it is.
+        The machine to tune, which gives every parameter that is not searched. It is not changed.
     grid
-        Maps names such as "C", "kernel__gamma", "kernel" or "trainer" to the values to try. Or a
-        list of points, each a dict with one value for each of its names. By default C or nu, a
-        tube's epsilon, and the width of an `RBF` or `Laplacian` kernel, over ranges that suit X
-        and y.
+        A dict that maps names such as "C", "kernel__gamma", "kernel" or "trainer" to the values to
+        try. Or a list of points, such as ``[{"C": 1}, {"C": 10, "scale": True}]``. The default grid
+        has C or nu, a regression's epsilon, and the gamma of an `RBF` or `Laplacian` kernel, over
+        ranges that suit X and y.
     criterion, n_jobs, progress
         See `Search`.
 

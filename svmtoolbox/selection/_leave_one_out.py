@@ -13,13 +13,16 @@ from ._refits import each_refit, warn_unless_converged, worst_status
 
 
 class LeaveOneOut(ErrorEstimate):
-    """The weighted mean loss of rows, each predicted by the machine trained without it.
+    """The leave-one-out error: each row is predicted by the machine trained on all the others.
 
-    It is exact. Rows whose outcome is proven are skipped: those that are no support vectors,
-    training errors, and those that `XiAlpha` clears, if b cannot jump without them. The rest are
-    retrained from the present solution. As in `remove`, the scaling, the default gamma and balanced
-    class weights stay as they were fitted. A subclass's own `fit` or `predict` is called for
-    every row.
+    Choose it for small data sets, or to check a quicker estimate. The result is exact, but most
+    rows need no retraining. A row is skipped where theory proves its outcome: one that is not a
+    support vector, a training error, or one that the test of `XiAlpha` shows to be safe while b
+    stays in place. The rest are retrained from the present solution.
+
+    As in `remove`, the scaling, the default gamma and balanced class weights stay as they were
+    fitted. If the machine is a subclass with its own `fit` or `predict`, that is called for every
+    row.
 
     Parameters
     ----------
@@ -34,7 +37,7 @@ class LeaveOneOut(ErrorEstimate):
     np.float64(1.0)
     """
 
-    response_method: str | None = None  # for a pickle from before there was such a parameter
+    response_method: str | None = None  # for a pickle that lacks this parameter
 
     def __init__(self, *, loss: Loss = None, response_method: str | None = None) -> None:
         self.loss = loss
@@ -69,7 +72,10 @@ class LeaveOneOut(ErrorEstimate):
         return error
 
     def is_bound(self, machine: Any) -> bool:
-        """True at the optimum, if the loss is the error, or one of those for numbers."""
+        """Whether the estimate is the leave-one-out error itself.
+
+        It is if training converged, and the loss is "error" or a named loss for regression.
+        """
         model = self._model(machine)
         is_plain = self.loss in (None, "error") or model.recipe.task.has_tube
         return model.solution.converged and is_plain and not callable(self.loss)

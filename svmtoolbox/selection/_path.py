@@ -62,18 +62,24 @@ class PathPieces(Storable):
 
 
 class RegularisationPath(Summarised, ModelSelection):
-    """The exact solution for every C, which is piecewise linear.
+    """The exact solution of a two-class `SupportVectorMachine` for every C at once.
+
+    As C grows, each alpha_i changes along a straight line until an event, at which some row enters
+    or leaves `I` or `J`. `fit` follows the solution from one event to the next. Choose it to see
+    how the support vectors change with C. There are a few events per row, so it suits up to a few
+    thousand rows.
 
     See Hastie, Rosset, Tibshirani and Zhu, "The entire regularization path for the support vector
-    machine" (2004). There are a few events per row, so it suits up to a few thousand rows.
+    machine" (2004).
 
     Parameters
     ----------
     machine
         A `SupportVectorMachine` with the hinge loss, for two classes. Its C is ignored.
     max_C
-        Where to stop, unless the path ends sooner. By default a million times the inverse of the
-        data's squared size in feature space. Beyond it, `at` trains on from the end of the path.
+        The C at which to stop, unless the solution stops changing sooner. The default is a million,
+        divided by the largest row weight and by the data's squared size in feature space. For a
+        larger C, `at` trains on from the end of the path.
     progress
         As in `Trainer`.
 
@@ -138,7 +144,10 @@ class RegularisationPath(Summarised, ModelSelection):
 
     @property
     def results(self) -> Table:
-        """A `Table` of each event's C and training error, with |I| and |J| just after it."""
+        """A `Table` with a row for each event: its C, the sizes of I and J after it, and the error.
+
+        The error is the weighted share of the training rows that are misclassified.
+        """
         return self._fitted.results
 
     def to_frame(self) -> Any:
@@ -153,7 +162,7 @@ class RegularisationPath(Summarised, ModelSelection):
         return alpha
 
     def at(self, C: float) -> Any:
-        """The fitted machine for any C. Its trainer certifies the path's solution."""
+        """The fitted machine for any C. Its trainer checks the solution that the path gives."""
         pieces, C = self._fitted, check_number("C", C, closed="]")
         model, near = pieces.model, C if math.inf > C else float(pieces.results["C"][-1])
         part = model.parts[0]
@@ -169,10 +178,11 @@ class RegularisationPath(Summarised, ModelSelection):
         return holding(machine, replace(fitted, given=model.given))
 
     def plot(self, ax: Any = None, *, rows: Any = None) -> Any:
-        """Draw alpha_i / C_i against C for each row, and return those Axes.
+        """Draw each row's alpha_i, as a share of its bound C_i, against C, and return those Axes.
 
-        Below them are |I| and |J|, and the training error. Pass three Axes as `ax` to place all
-        that, or one for alpha alone. `rows` picks out some, by their numbers or a mask.
+        Two panels below show the sizes of I and J, and the training error. Pass three Axes as `ax`
+        to place all the panels, or one Axes for the first alone. `rows` picks out some rows, by
+        their numbers or a mask.
         """
         from ..plotting import plot_path
 

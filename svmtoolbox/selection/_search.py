@@ -36,24 +36,26 @@ def _of_best_machine(name: str) -> Any:
 
 
 class Search(Summarised, ModelSelection, ABC):
-    """A search for the parameters with the least estimated error. The base of every search.
+    """The base class of the searches for the parameters with the least estimated error.
 
-    A subclass implements `search`, which chooses the points to try. The base judges them, in
+    A point is one choice of parameters, such as ``{"C": 10}``. To write a search of your own,
+    implement `search`, which chooses the points to try. The base class estimates their errors, in
     parallel and from warm starts, records them in `results`, and fits the best. A point that fails
     is recorded with its reason. After Ctrl-C the finished points are kept.
 
     Ties go to the simpler machine: a simpler kernel, a smaller C, a larger nu or epsilon, and then
     a wider kernel.
 
-    A fitted search predicts as its `best_machine` does. So it can end a scikit-learn `Pipeline`,
-    and `cross_val_score` gives an error that the choice of parameters has not flattered.
+    A fitted search predicts as its `best_machine` does. So it can be the last step of a
+    scikit-learn `Pipeline`, and `cross_val_score` can test the whole search on rows that it has not
+    seen.
 
     Parameters
     ----------
     machine
-        Gives the parameters that are not searched. It is left as it is.
+        The machine to tune, which gives every parameter that is not searched. It is not changed.
     criterion
-        An `ErrorEstimate`. By default ``CrossValidation()``.
+        The `ErrorEstimate` to minimise. By default ``CrossValidation()``.
     n_jobs
         How many threads to use. -1 is as many as a `Trainer` uses by default, and -2 one fewer.
         The default is the `n_jobs` of ``joblib.parallel_config``, or else -1. If that names a
@@ -94,20 +96,21 @@ class Search(Summarised, ModelSelection, ABC):
 
     @abstractmethod
     def search(self, evaluate: Evaluation) -> None:
-        """Call `evaluate` on the points to try, as often as needed.
+        """Choose the points to try, and call `evaluate` on them as often as needed.
 
-        It takes a list of dicts, each as for ``machine.set_params``, and returns an array of their
-        errors, with NaN where one failed. The points of one call run in parallel.
+        `evaluate` takes a list of dicts, each as for ``machine.set_params``, and returns an array
+        of their errors, with NaN where one failed. The points of one call run in parallel.
 
-        ``evaluate(points, race=True)`` drops a point, and gives NaN, once its first folds show that
-        it cannot beat the best of the earlier calls.
+        ``evaluate(points, race=True)`` saves time in cross-validation. It drops a point, and gives
+        NaN, once its first folds show that it is unlikely to beat the best of the earlier calls.
         """
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, fit the best point on all the rows, and return self.
 
-        `groups` is as in `CrossValidation.estimate`. A one-class machine trains on all the rows,
-        and is judged against y if that is given: +1 for a usual row, and -1 for an unusual one.
+        `groups` is as in `CrossValidation.estimate`. A detector, such as `OneClassMachine`, does
+        not train on y, but is judged against it if it is given: +1 for a usual row, and -1 for an
+        unusual one.
         """
         machine, settings, interrupted = unfitted(self.machine), snapshot(self), False
         criterion = (
@@ -168,18 +171,27 @@ class Search(Summarised, ModelSelection, ABC):
 
     @property
     def best_error(self) -> float:
-        """The criterion at `best_params`."""
+        """The estimated error at `best_params`.
+
+        It is the least of many estimates, so it tends to be below the error on new rows.
+        """
         return self._found.error
 
     @property
     def errors(self) -> Array:
-        """The criterion at each point, or NaN where it failed. A grid has an axis per key."""
+        """The estimated error at each point, or NaN where the point failed or was dropped.
+
+        For a grid, the array has an axis for each parameter.
+        """
         return np.array(self._found.errors)
 
     @property
     def results(self) -> Table:
-        """A `Table` of each point's parameters, error, status and seconds, and the standard error
-        of that error over the folds."""
+        """A `Table` with a row for each point.
+
+        It gives the point's parameters, error, status and seconds, and the standard error of that
+        error over the folds.
+        """
         return self._found.table
 
     def to_frame(self) -> Any:
@@ -189,7 +201,7 @@ class Search(Summarised, ModelSelection, ABC):
     def plot(self, ax: Any = None) -> Any:
         """Draw the error over the first two parameters that vary, and return the Axes.
 
-        A grid of more than two is cut through its best point.
+        In a grid of more than two parameters, the others are held at their best values.
         """
         from ..plotting import plot_search
 
@@ -218,7 +230,7 @@ class Search(Summarised, ModelSelection, ABC):
         return self.machine.__sklearn_tags__()
 
     def get_metadata_routing(self) -> Any:
-        """What the machine asks of scikit-learn's metadata routing, and `groups` for `fit`."""
+        """Ask scikit-learn's metadata routing for what the machine wants, and for `groups`."""
         routing = self.machine.get_metadata_routing()
         routing.fit.add_request(param="groups", alias=True)
         return routing

@@ -88,14 +88,18 @@ def squared_spans(geometry: Geometry) -> Array:
 
 
 class SpanRule(MarginEstimate):
-    """The weighted share of support vectors with alpha_p S_p^2 >= y_p f(x_p).
+    """Estimates the leave-one-out error closely, without retraining (Vapnik and Chapelle).
 
-    S_p is the distance in feature space from x_p to the plane through the other free vectors. The
-    rule is exact for a row whose removal changes neither I nor J, which makes it the closest of
-    the cheap estimates, but no bound (Vapnik and Chapelle).
+    The span S_p of support vector p is its distance, in the kernel's feature space, to the plane
+    through the other free support vectors. Leaving that row out lowers y_p f(x_p) by alpha_p S_p^2,
+    provided that no other row enters or leaves `I` or `J`. The estimate is the weighted share of
+    the rows that would then be errors: the support vectors with alpha_p S_p^2 >= y_p f(x_p).
 
-    For regression it is the weighted mean of |alpha_p| S_p^2 + xi_p + epsilon, which estimates the
-    absolute leave-one-out error (Chang and Lin).
+    Choose it as a quick stand-in for `LeaveOneOut`. It is the closest of the estimates that need no
+    retraining, but it is not a bound.
+
+    For regression it estimates the absolute leave-one-out error, as the weighted mean of |alpha_p|
+    S_p^2 + xi_p + epsilon, where xi_p is the row's distance outside the tube (Chang and Lin).
 
     Examples
     --------
@@ -118,12 +122,15 @@ class SpanRule(MarginEstimate):
 
 
 class SpanBound(MarginEstimate):
-    """Vapnik and Chapelle's bound: each row of J counts 1, and each of I counts S D' alpha_p.
+    """Vapnik and Chapelle's upper bound on a classifier's leave-one-out error.
 
-    D' = max(D, 1 / sqrt(C)) for the data's diameter D. S is the largest distance from a free vector
-    to the combinations of the others that could take over its alpha within their bounds. It is a
-    bound for the squared hinge and the hard margin, and for the hinge under the conditions of
-    `XiAlpha`.
+    It is a weighted mean over the rows. A bounded support vector (in `J`) counts 1, a free one (in
+    `I`) counts S max(D, 1 / sqrt(C)) alpha_p, and any other row counts 0. D is the diameter of the
+    data in the kernel's feature space. S is the largest span: the distance from a free support
+    vector to the combinations of the others that could take over its alpha within their bounds.
+
+    It is a bound for the squared hinge and the hard margin, and for the hinge under the conditions
+    of `XiAlpha`. For a close estimate instead of a guarantee, choose `SpanRule`.
 
     Examples
     --------

@@ -47,7 +47,7 @@ class Study(Table):
 def study_trainers(
     problems: Mapping[Any, Any], trainers: Any, repeats: int = 3, *, progress: bool | None = None
 ) -> Study:
-    """`compare_trainers` on each of many problems.
+    """Run `compare_trainers` on each of many problems, and gather the results in one table.
 
     Ctrl-C returns the problems that are finished. Within ``joblib.parallel_config``, the problems
     go to that backend's workers, each of which times one fit at a time.
@@ -55,8 +55,8 @@ def study_trainers(
     Parameters
     ----------
     problems
-        Maps a name to (machine, X, y) or (machine, X, y, sample_weight). A machine that takes no y
-        needs none.
+        A dict that maps each problem's name to (machine, X, y) or (machine, X, y, sample_weight).
+        For a detector, (machine, X) is enough.
     trainers, repeats
         As in `compare_trainers`.
     progress

@@ -3,6 +3,9 @@
 Change ``from sklearn.svm import SVC`` to ``from svmtoolbox.sklearn import SVC``. A fitted
 estimator's `machine_` is the toolbox's machine, with its alpha, I and J, and its plots.
 
+scikit-learn's documentation describes the arguments. Here `shrinking` and `random_state` have no
+effect, and `cache_size` counts only above 1,024 MB. The manual lists the other differences.
+
 Examples
 --------
 >>> from svmtoolbox.sklearn import SVC

@@ -69,7 +69,11 @@ class Classifier(ClassifierMixin, Estimator):
         return 1.0 if len(self.classes_) == 2 else -1.0
 
     def decision_function(self, X: Any) -> Array:
-        """f for two classes. For more, a column for each class ("ovr") or for each pair ("ovo")."""
+        """f(x) for each row of X. With three or more classes, several scores for each row.
+
+        If `decision_function_shape` is "ovr", there is a column for each class. If it is "ovo",
+        there is one for each pair of classes, which is positive where it favours the first.
+        """
         f = self._f(X)
         if len(self.classes_) == 2:
             return f[:, 0]
@@ -86,8 +90,11 @@ class Classifier(ClassifierMixin, Estimator):
         return sums
 
     def predict(self, X: Any) -> Array:
-        """The class with most votes, whatever the probabilities. Of equals it is the first, unless
-        `break_ties` is set."""
+        """The class with the most votes for each row of X, even with ``probability=True``.
+
+        A tie goes to the first of the classes, or with `break_ties` to the one with the largest
+        `decision_function`.
+        """
         model = self._model
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False if decision_function_shape is 'ovo'.")
@@ -114,7 +121,7 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class SVC(Classifier):
-    """``sklearn.svm.SVC``, trained as a `SupportVectorMachine`."""
+    """A replacement for ``sklearn.svm.SVC``, which trains a `SupportVectorMachine`."""
 
     def __init__(
         self,
@@ -156,7 +163,10 @@ class SVC(Classifier):
 
 
 class NuSVC(Classifier):
-    """``sklearn.svm.NuSVC``, trained as a `NuSupportVectorMachine`."""
+    """A replacement for ``sklearn.svm.NuSVC``, which trains a `NuSupportVectorMachine`.
+
+    If nu is so small that the classes overlap and leave no margin, `fit` raises nu, and warns.
+    """
 
     def __init__(
         self,

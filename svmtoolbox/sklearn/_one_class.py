@@ -11,7 +11,7 @@ from ._base import Estimator
 
 
 class OneClassSVM(OutlierMixin, Estimator):
-    """``sklearn.svm.OneClassSVM``, trained as a `OneClassMachine`."""
+    """A replacement for ``sklearn.svm.OneClassSVM``, which trains a `OneClassMachine`."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class OneClassSVM(OutlierMixin, Estimator):
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """f(x), which is positive inside."""
+        """f(x) for each row of X. It is negative for an unusual row."""
         return self._f(X)[:, 0]
 
     def score_samples(self, X: Any) -> Array:
@@ -56,5 +56,5 @@ class OneClassSVM(OutlierMixin, Estimator):
         return np.asarray(self.decision_function(X) + self.offset_)
 
     def predict(self, X: Any) -> Array:
-        """+1 inside, and -1 outside."""
+        """+1 for each usual row of X, and -1 for each unusual one."""
         return np.where(self.decision_function(X) >= 0, 1, -1).astype(np.intp)

@@ -20,12 +20,12 @@ class Regressor(RegressorMixin, Estimator):
         return _FOR_INFINITY if self.C == math.inf else self.C
 
     def predict(self, X: Any) -> Array:
-        """f(x) for each row of X."""
+        """The prediction for each row of X."""
         return self._f(X)[:, 0]
 
 
 class SVR(Regressor):
-    """``sklearn.svm.SVR``, trained as a `SupportVectorRegression`."""
+    """A replacement for ``sklearn.svm.SVR``, which trains a `SupportVectorRegression`."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class SVR(Regressor):
 
 
 class NuSVR(Regressor):
-    """``sklearn.svm.NuSVR``, trained as a `NuSupportVectorRegression`."""
+    """A replacement for ``sklearn.svm.NuSVR``, which trains a `NuSupportVectorRegression`."""
 
     def __init__(
         self,

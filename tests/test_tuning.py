@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import svmtoolbox as st
-from svmtoolbox.selection import _racing
+from svmtoolbox.selection import _dropping
 
 SVM, SVR = st.SupportVectorMachine, st.SupportVectorRegression
 X, Y = st.datasets.moons(200, noise=0.3)
@@ -81,10 +81,10 @@ def test_a_point_that_cannot_win_is_dropped_and_the_others_are_exact():
 
 def test_the_rule_for_dropping():
     rival = np.array([0.1, 0.3, 0.2, 0.15, 0.25])
-    assert _racing.cannot_win(np.array([0.25]), rival)  # though that is the rival's usual loss
-    assert not _racing.cannot_win(np.array([0.1]), rival)
-    assert not _racing.cannot_win(rival[:4] - 0.02, rival)
-    assert not _racing.cannot_win(np.array([np.nan]), rival)
+    assert _dropping.cannot_win(np.array([0.25]), rival)  # though that is the rival's usual loss
+    assert not _dropping.cannot_win(np.array([0.1]), rival)
+    assert not _dropping.cannot_win(rival[:4] - 0.02, rival)
+    assert not _dropping.cannot_win(np.array([np.nan]), rival)
 
 
 @pytest.mark.parametrize(

@@ -4,23 +4,25 @@ from ._advice import warn_of_trouble
 from ._arguments import check_features, further_data
 from ._binary_model import BinaryModel, TrainingSet, row_bounds
 from ._classification import MOST_CLASSES, Classification
+from ._compacting import compacted
 from ._data import Data
 from ._editing import with_rows_added, with_rows_removed
-from ._expansion import pairs_of_each_class
-from ._linear import linear_form
-from ._machines import (
+from ._given_data import (
     check_data,
     check_given,
-    check_machine,
     follows_f,
     given_data,
     given_followed_by,
+    is_transformed,
+    remember_given_data,
+)
+from ._linear import linear_form
+from ._machines import (
+    check_machine,
     has_own,
     holding,
-    is_transformed,
     model_of,
     recipe_of,
-    remember_given_data,
     runs_users_code,
     stock,
     unfitted,
@@ -28,12 +30,12 @@ from ._machines import (
     without_sigmoids,
 )
 from ._model import Model
+from ._pairs import pair_numbers, pairs_of_each_class
 from ._probability import LEAST_PAIRWISE
 from ._recipe import Recipe
 from ._refitter import Refitter, as_trained, fitted_copy
 from ._results import Fittable
-from ._shrinking import shrunk
-from ._solving import THREADS_FROM, model_at, outer_threads, solve, solve_without
+from ._solving import THREADS_FROM, model_at, outer_threads, solve
 from ._tasks import Detection, QuantileTask, Task
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "check_features",
     "check_given",
     "check_machine",
+    "compacted",
     "fitted_copy",
     "follows_f",
     "further_data",
@@ -68,14 +71,13 @@ __all__ = [
     "model_at",
     "model_of",
     "outer_threads",
+    "pair_numbers",
     "pairs_of_each_class",
     "recipe_of",
     "remember_given_data",
     "row_bounds",
     "runs_users_code",
-    "shrunk",
     "solve",
-    "solve_without",
     "stock",
     "unfitted",
     "warn_of_trouble",

@@ -91,7 +91,9 @@ def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
             f"The target of row {rows[targets.argmax()]} has a size of {targets.max():.0e}: check "
             "it for a wild value, or centre and rescale y."
         )
-    looser = ["lower C" if "C" in settings else "raise nu"] * ("C" in settings or "nu" in settings)
+    looser = []
+    if "C" in settings or "nu" in settings:
+        looser.append("lower C" if "C" in settings else "raise nu")
     if violation < 0.1:
         looser.append(f"raise tol to {10 ** np.ceil(np.log10(max(violation, 2 * trainer.tol))):g}")
     last = ", or ".join(looser) or "check that the formulation's problem is bounded"

@@ -23,7 +23,7 @@ from ._model import Model
 from ._recipe import Recipe
 from ._tasks import Task
 
-_FEW_CATEGORIES = 12  # which no number of rows makes suspect
+_FEW_CATEGORIES = 12  # a column with no more than this is never taken for an identifier
 
 
 def training_data(owner: str, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Data:

@@ -97,10 +97,8 @@ def binary_model(
     tol: float,
 ) -> BinaryModel:
     """The function that a solution stands for."""
-    decision, places = (
-        formulation.decision(problem, solution, training.targets),
-        training.places_of(problem),
-    )
+    decision = formulation.decision(problem, solution, training.targets)
+    places = training.places_of(problem)
     if not (math.isfinite(decision.b) and 0 < decision.scale < math.inf):
         raise ValueError(f"{formulation.name} must give a finite b and scale, not {decision!r}.")
     outputs = problem.linear - solution.gradient

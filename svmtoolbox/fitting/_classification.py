@@ -13,8 +13,8 @@ from ..gram import KernelMatrix
 from . import _multiclass as multiclass
 from ._binary_model import TrainingSet
 from ._data import Data
-from ._expansion import pairs_of_each_class
 from ._model import Model
+from ._pairs import pairs_of_each_class
 from ._probability import couple, fit_sigmoid, held_out_values, logistic
 from ._tasks import Task
 
@@ -228,10 +228,8 @@ def _pairs(codes: Array, one: int, others: Array, weights: Array) -> list[Traini
         return [TrainingSet(rows, y, weights[rows]) for rows, y in zip(members, signs)]
     n, place = len(codes), np.full(codes.max() + 1, -1)
     place[others] = np.arange(len(others))
-    place, own = (
-        np.where(weights > 0, place[codes], -1),
-        np.flatnonzero((codes == one) & (weights > 0)),
-    )
+    place = np.where(weights > 0, place[codes], -1)
+    own = np.flatnonzero((codes == one) & (weights > 0))
     theirs = np.flatnonzero(place >= 0)
     keys = np.append(place[theirs] * n + theirs, np.arange(len(others))[:, None] * n + own)
     pair, rows = np.divmod(np.sort(keys), n)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from ..gram import UNCHECKED_SIGMAS, engine_of
 from ..kernels import FeatureSpace
 from ..trainers import Trainer
 from ._binary_model import BinaryModel
+from ._pairs import classes_of_each_pair, pairs_of_each_class
 
 _BATCH_MB = 16
-_FEW = 4  # rows, for which the cost of each call matters more than that of the kernel
+_FEW = 4  # on up to this many rows, the cost of each call matters more than the kernel's
 _FLOAT32_NS = 3e5  # less work than this is done in float64 straight away
 
 #: rule(f, error) gives a result per row, and whether an error of that size cannot change it.
@@ -57,7 +58,7 @@ class Expansion:
         served, lines = each[None], numbers
         if groups is not None:  # a class's pairs are in the order of the other class
             served = pairs_of_each_class(round((1 + (1 + 8 * len(parts)) ** 0.5) / 2))
-            a, b = _classes_of_each_pair(len(served))[:, numbers]
+            a, b = classes_of_each_pair(len(served))[:, numbers]
             lines = np.where(groups[cols] == a, b - 1, a)
         table = np.zeros((served.shape[1], len(support)))
         table[lines, cols] = values
@@ -149,16 +150,3 @@ class Expansion:
                 f"The kernel overflows on row {row} of X, whose features are too large."
             )
         return result
-
-
-@lru_cache(4)
-def _classes_of_each_pair(count: int) -> Array:
-    return np.array(np.triu_indices(count, 1))
-
-
-@lru_cache(4)
-def pairs_of_each_class(count: int) -> Array:
-    """Row c lists the pairs that class c is in, by the other class."""
-    numbers = np.zeros((count, count), int)
-    numbers[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
-    return np.asarray((numbers + numbers.T)[~np.eye(count, dtype=bool)].reshape(count, -1))

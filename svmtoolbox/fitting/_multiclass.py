@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ..common import Array
-from ._expansion import Expansion, pairs_of_each_class
+from ._expansion import Expansion
+from ._pairs import pairs_of_each_class
 
 
 def vote(f: Array, count: int) -> Array:

@@ -38,13 +38,6 @@ def solve(
     return binary_model(recipe.formulation, problem, training, solution, trainer.tol)
 
 
-def solve_without(
-    recipe: Recipe, matrix: KernelMatrix, part: BinaryModel, gone: Array
-) -> BinaryModel:
-    """A binary model, solved again without the rows that the mask `gone` marks."""
-    return solve(recipe, matrix, part.subset(~gone), part)
-
-
 def model_at(
     recipe: Recipe, matrix: KernelMatrix, training: TrainingSet, beta: Array
 ) -> BinaryModel:

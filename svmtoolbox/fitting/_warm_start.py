@@ -39,7 +39,7 @@ def warm_start(
 def stacked_start(
     previous: Sequence[BinaryModel | None], stack: TrainingSet, edges: Array, problem: DualProblem
 ) -> Array:
-    """The start for training sets that stand end to end, with one variable a row."""
+    """The start for several training sets, concatenated in `stack`, with one variable a row."""
     known = [(k, part) for k, part in enumerate(previous) if part and len(part.rows)]
     if not known:
         return np.zeros(len(problem))
@@ -57,9 +57,8 @@ def stacked_start(
     old_C, sizes = float(bounds[place[k]] / weights[place[k]]), np.abs(coefficients)
     if not (0 < old_C < math.inf and new_C < math.inf):
         return beta
-    if new_C > old_C * (1 + 1e-14) and 5 * np.count_nonzero(sizes >= bounds) <= np.count_nonzero(
-        sizes
-    ):
+    few_are_bounded = 5 * np.count_nonzero(sizes >= bounds) <= np.count_nonzero(sizes)
+    if new_C > old_C * (1 + 1e-14) and few_are_bounded:
         return beta
     limits = np.where(beta > 0, problem.upper, problem.lower)
     is_bounded = (np.abs(beta) >= bounds[place]) & (weights[place] == stack.weights)
@@ -74,11 +73,8 @@ def _carried(previous: BinaryModel, rows: Array, matrix: KernelMatrix | None) ->
     """
     old, arrays = previous.rows, (previous.coefficients, previous.outputs, previous.errors)
     if len(old) <= len(rows) and (old == rows[: len(old)]).all():  # any new rows come last
-        left, joined, zeros = (
-            old[:0],
-            np.arange(len(old), len(rows)),
-            np.zeros(len(rows) - len(old)),
-        )
+        left, joined = old[:0], np.arange(len(old), len(rows))
+        zeros = np.zeros(len(joined))
         coefficients, outputs, errors = (np.concatenate([each, zeros]) for each in arrays)
     else:
         place = np.full(max(old[-1], rows[-1]) + 1, -1)

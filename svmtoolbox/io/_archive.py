@@ -159,11 +159,10 @@ def open_archive(source: PathLike | BinaryIO) -> Iterator[Archive]:
     try:
         file = zipfile.ZipFile(content)
     except _FAILURES:
+        hint = "" if length else " An open file is read from its position: seek(0)."
         raise ValueError(
             f"{path} is truncated, or is not a file that save wrote. For a LIBSVM model, use "
-            "read_libsvm_model."
-            + " An open file is read from its position: seek(0)."
-            * (not length)
+            f"read_libsvm_model.{hint}"
         ) from None
     with file:
         size = sum(member.file_size for member in file.infolist())

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array
+from ..fitting import pair_numbers
 from ..kernels import RBF, FeatureSpace, Kernel, Linear, Polynomial, Sigmoid
 from ..machines import (
     NuSupportVectorMachine,
@@ -59,7 +60,6 @@ def class_pairs(order: Array) -> Iterator[tuple[int, int, int, int]]:
 
     `order` gives the rank of each of the file's classes among the sorted labels.
     """
-    count, ranks = len(order), order.tolist()
-    for i, j in itertools.combinations(range(count), 2):
-        a, b = sorted((ranks[i], ranks[j]))
-        yield i, j, a * (2 * count - a - 1) // 2 + b - a - 1, 1 if ranks[i] == b else -1
+    numbers, ranks = pair_numbers(len(order)), order.tolist()
+    for i, j in itertools.combinations(range(len(order)), 2):
+        yield i, j, numbers.item(ranks[i], ranks[j]), 1 if ranks[i] > ranks[j] else -1

@@ -6,7 +6,7 @@ The methods are those of `fitting/_multiclass.py` and `fitting/_probability.py`.
 import numpy as np
 
 from ..common import Array
-from ..fitting import LEAST_PAIRWISE, Model
+from ..fitting import LEAST_PAIRWISE, Model, pair_numbers
 from ._onnx_graph import Value
 
 
@@ -33,13 +33,6 @@ def _labels(classes: Array) -> Array:
     return classes
 
 
-def _pair_numbers(count: int) -> Array:
-    """The number of the pair (a, b), for a < b."""
-    numbers = np.zeros((count, count), np.int64)
-    numbers[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
-    return numbers
-
-
 def _votes(f: Value, count: int) -> Value:
     f.graph.reserve(count**3)
     a, b = np.triu_indices(count, 1)
@@ -50,7 +43,7 @@ def _votes(f: Value, count: int) -> Value:
 
 def _rounds_survived(f: Value, count: int) -> Value:
     """The decision DAG. `low` is each row's first remaining class, and `gap` leads to its last."""
-    numbers, classes = _pair_numbers(count), np.arange(count)
+    numbers, classes = pair_numbers(count), np.arange(count)
     low = f.take([0]).apply("ArgMax", axis=1)  # a column of zeros
     scores = f.take([0]) * 0.0 + np.full(count, count - 1.0)
     for played, gap in enumerate(range(count - 1, 0, -1)):
@@ -82,9 +75,9 @@ def _probabilities(model: Model, z: Value) -> Value:
 def _coupled(r: Value, count: int) -> Value:
     """Solve (Q + 1 1') p = 1 by elimination. The matrix is definite, so needs no pivots."""
     r = r.apply("Max", LEAST_PAIRWISE).apply("Min", 1 - LEAST_PAIRWISE)
-    numbers, identity = _pair_numbers(count), np.eye(count)
+    numbers, identity = pair_numbers(count), np.eye(count)
     below = np.tri(count, k=-1)
-    R = r.take(numbers + numbers.T) * (below - below.T) + below.T
+    R = r.take(numbers) * (below - below.T) + below.T
     A = (R * R).sum(1) * identity - R * R.apply("Transpose", perm=[0, 2, 1]) + 1.0
     p = A.take([0], 2) * 0.0 + 1.0
     for k in range(count):

@@ -34,11 +34,8 @@ _HEADER_FIELDS = "kernel machine machine_at_fit source seconds shape names text_
 
 def save(machine: Machine, path: PathLike | BinaryIO) -> None:
     model = model_of(machine)
-    read, transform, is_text = (
-        model.data.as_read,
-        model.space.transform,
-        model.data.y.dtype.kind in "OT",
-    )
+    read, transform = model.data.as_read, model.space.transform
+    is_text = model.data.y.dtype.kind in "OT"
     data = model.data if model.source in ENCODED_SOURCES else read
     header = {
         "machine": encode(machine),

@@ -18,13 +18,13 @@ from ..fitting import (
     Task,
     check_data,
     check_features,
+    compacted,
     further_data,
     given_data,
     given_followed_by,
     holding,
     is_transformed,
     remember_given_data,
-    shrunk,
     stock,
     warn_of_trouble,
     with_rows_added,
@@ -227,7 +227,7 @@ class Machine(Fittable):
         Without its training rows, the copy cannot `add`, `remove` or be given to an error estimate.
         """
         most = None if vectors is None else check_count("vectors", vectors)
-        return holding(self, shrunk(self._fitted, most))
+        return holding(self, compacted(self._fitted, most))
 
     @stock
     def predict(self, X: Any) -> Array:

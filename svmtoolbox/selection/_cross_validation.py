@@ -10,8 +10,8 @@ import numpy as np
 from ..common import Array, check_count, check_groups
 from ..fitting import Data, Model, Refitter, given_data, has_own, recipe_of
 from ._base import ErrorEstimate, Judge, Verdict
-from ._measures import Loss, LossMeasure, ScorerMeasure, Tested, check_loss
-from ._racing import cannot_win
+from ._dropping import cannot_win
+from ._measures import Loss, LossMeasure, ScorerMeasure, Tested, check_loss, defined_summary
 from ._refits import each_refit, warn_unless_converged, worst_status
 from ._splits import refitters, splits
 
@@ -99,7 +99,7 @@ class CrossValidation(ErrorEstimate):
         splitter, that is passed the groups.
         """
         validator, tested = self._validated(machine, groups)
-        return validator.summary(tested)[0]
+        return defined_summary(validator.measure, tested)[0]
 
     def _validated(self, machine: Any, groups: Any) -> tuple["_Validator", list[Tested]]:
         model, data = self._model(machine), given_data(machine)
@@ -151,7 +151,7 @@ class _Validator:
             else ScorerMeasure(criterion.scoring, machine, data)
         )
         if not has_own(machine, "fit"):
-            recipe_of(machine).task.training_sets(data)  # so that its faults are no fold's
+            recipe_of(machine).task.training_sets(data)  # report bad data now, and not in a fold
         self._folds = refitters(Refitter(data, start), _splits_for(criterion, machine, data, None))
         self._rows = len(data)
 
@@ -166,12 +166,6 @@ class _Validator:
         tested = [(rows, outputs) for (_, rows), (outputs, _) in zip(folds, results)]
         return tested, worst_status(status for _, status in results)
 
-    def summary(self, tested: list[Tested]) -> tuple[float, Array]:
-        error, each = self.measure.summary(tested)
-        if math.isnan(error):
-            raise ValueError(self.measure.why_undefined())
-        return error, each
-
     def verdict(self, machine: Any, rival: Array | None) -> Verdict:
         """With a rival's loss in each fold, it stops once the machine cannot win."""
         count, tested, statuses = len(self._folds), list[Tested](), []
@@ -182,5 +176,5 @@ class _Validator:
             more, status = self.test(machine, slice(start, start + step))
             tested += more
             statuses.append(status)
-        error, each = self.summary(tested)
+        error, each = defined_summary(self.measure, tested)
         return Verdict(error, worst_status(statuses), each)

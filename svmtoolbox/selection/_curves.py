@@ -9,9 +9,10 @@ from ..common import Table
 from ..fitting import Model, Refitter, with_trainer
 from ..trainers import HISTORY, Automatic, history_table
 
-_TOL = 1e-8  # of the reference solve
-_LEAST_SECONDS = 10.0  # that it is given. It has as long as the slowest entrant, if that is more.
-_SHARES = np.append(0, np.geomspace(0.01, 1, 80))  # of each problem's iterations
+# The fit that finds the optimum has this tolerance, and this long or the slowest entrant's time.
+_TOL, _LEAST_SECONDS = 1e-8, 10.0
+# A curve for several problems samples each at these shares of its iterations.
+_SHARES = np.append(0, np.geomspace(0.01, 1, 80))
 
 
 def optimum(models: Sequence[Model]) -> tuple[float, bool]:

@@ -16,7 +16,7 @@ from ..kernels import traits
 from ..pickles import Storable
 from ._base import ErrorEstimate, Verdict, with_groups
 from ._chains import Chain, Outcome, failure, judge_chains
-from ._racing import standard_error
+from ._dropping import standard_error
 
 NOT_REACHED = "not reached"
 

@@ -60,10 +60,8 @@ class Geometry:
     def __init__(self, model: Model, part: BinaryModel, matrix: KernelMatrix) -> None:
         self.part, self.matrix, self.rows = part, matrix, part.rows
         self.problem, self.trainer = model.recipe.pose(matrix, part), model.recipe.trainer
-        self.has_classes, self.has_bias = (
-            model.recipe.task.has_classes,
-            len(self.problem.totals) > 0,
-        )
+        self.has_classes = model.recipe.task.has_classes
+        self.has_bias = len(self.problem.totals) > 0
         beta = part.coefficients
         self.alpha = part.targets * beta if self.has_classes else np.abs(beta)
         self.f = part.outputs - part.offset

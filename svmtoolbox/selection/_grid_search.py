@@ -63,13 +63,12 @@ class GridSearch(Search):
             evaluate.grid(grid_axes(self.grid))
 
     def _advise(self, found: SearchResults) -> None:
+        # The default grid's three values of epsilon span all that helps.
+        complete = ["epsilon"] if self.grid is None else []
         edges = [
             f"{name}={found.params[name]:g}"
             for name, values in found.axes.items()
-            if _is_open_edge(name, found.params[name], values)
-            and not (
-                self.grid is None and name == "epsilon"
-            )  # its three values span all that helps
+            if name not in complete and _is_open_edge(name, found.params[name], values)
         ]
         if edges:
             where = " and ".join(edges)

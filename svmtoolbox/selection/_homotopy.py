@@ -18,8 +18,9 @@ from ..trainers import ActiveSet, DualProblem
 from ._geometry import Geometry
 
 _REFRESH = 100  # events between exact recomputations of f
-_MOST_EVENTS = 100  # for each row. A sound path has a few.
-_STEEPEST = 1e4  # times the total weight. Rows that are nearly equal would swap infinitely fast.
+_MOST_EVENTS = 100  # give up after this many events per row. A sound path has a few.
+# A slope is at most this times the total weight, or nearly equal rows would swap infinitely fast.
+_STEEPEST = 1e4
 
 
 class Homotopy:

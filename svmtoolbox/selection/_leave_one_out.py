@@ -8,7 +8,7 @@ from ..common import Array
 from ..fitting import Data, Model, Refitter, given_data, has_own
 from ._base import ErrorEstimate
 from ._left_out_values import values_without
-from ._measures import Loss, LossMeasure, Tested, check_loss
+from ._measures import Loss, LossMeasure, Tested, check_loss, defined_summary
 from ._refits import each_refit, warn_unless_converged, worst_status
 
 
@@ -66,10 +66,7 @@ class LeaveOneOut(ErrorEstimate):
     def estimate(self, machine: Any) -> float:
         """The weighted loss over all the rows."""
         measure, tested = self._held_out(machine)
-        error = measure.summary(tested)[0]
-        if np.isnan(error):
-            raise ValueError(measure.why_undefined())
-        return error
+        return defined_summary(measure, tested)[0]
 
     def is_bound(self, machine: Any) -> bool:
         """Whether the estimate is the leave-one-out error itself.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..common import Array
-from ..fitting import BinaryModel, Model, Recipe, solve, solve_without
+from ..fitting import BinaryModel, Model, Recipe, solve
 from ..gram import KernelMatrix
 from ._geometry import Geometry, meets_theorems
 from ._local_refit import local_refit
@@ -20,17 +20,15 @@ def values_without(
 ) -> tuple[Array, str]:
     """A column for each binary model, and the worst status of the fits.
 
-    `for_labels`, a value may stand in for another of the same sign, where only signs matter.
+    With `for_labels`, a value may have only the right sign, if that is all that the label needs.
     """
     recipe, data, geometries = model.recipe, model.data, Geometry.of(model, matrix)
     f, wanted = np.zeros((len(data), len(model.parts))), np.zeros(len(data), bool)
     wanted[rows] = True
     if len(model.parts) > 1 or len(model.parts[0].rows) < np.count_nonzero(data.weights):
         f[rows] = model.values(data.X[rows])  # for the binary models that a row is not in
-    jobs, only_signs_matter = (
-        [],
-        for_labels and len(geometries) == 1 and meets_theorems(model, geometries),
-    )
+    only_signs_matter = for_labels and len(geometries) == 1 and meets_theorems(model, geometries)
+    jobs = []
     for k, geometry in enumerate(geometries):
         f[geometry.rows, k], unknown = _proven(model, geometry, only_signs_matter)
         jobs += [(k, place) for place in np.flatnonzero(unknown & wanted[geometry.rows])]
@@ -71,7 +69,7 @@ def _solved_without(
 ) -> tuple[float, str]:
     """f at one of a binary model's rows when it is solved without that row, and the status."""
     row = part.rows[place : place + 1]
-    part = solve_without(recipe, matrix, part, np.arange(len(part.rows)) == place)
+    part = solve(recipe, matrix, part.subset(np.arange(len(part.rows)) != place), part)
     status = part.solution.status
     while True:
         f, tol = float(part.expansion_at(matrix, row)[0]), recipe.trainer.tol

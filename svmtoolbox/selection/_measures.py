@@ -43,10 +43,9 @@ class LossMeasure:
         task, kind = recipe_of(machine).task, type(machine).__name__
         self._y, self._weights, self._labels = task.truth(data.y), data.weights, task.labels(data)
         count, y = len(self._labels), self._y[data.weights > 0]
-        # Of two classes the second is sought, and a detector seeks the unusual rows.
-        self._sought = (
-            range(1, 2) if count == 2 and task.has_classes else range(1 if count == 2 else count)
-        )
+        self._sought = range(count)
+        if count == 2:  # a classifier seeks its second class, and a detector the unusual rows, -1
+            self._sought = range(1, 2) if task.has_classes else range(1)
         self._quantile, self._function = task.quantile, loss
         if not callable(loss):
             loss = loss or task.default_loss(data)
@@ -144,3 +143,13 @@ class ScorerMeasure:
 
     def per_row(self, folds: Sequence[Tested]) -> Array:
         raise ValueError("A scorer gives one number for a fold, so it has no per-row results.")
+
+
+def defined_summary(
+    measure: LossMeasure | ScorerMeasure, folds: Sequence[Tested]
+) -> tuple[float, Array]:
+    """The measure's `summary`. If the loss over all the folds is NaN, it raises and says why."""
+    error, each = measure.summary(folds)
+    if np.isnan(error):
+        raise ValueError(measure.why_undefined())
+    return error, each

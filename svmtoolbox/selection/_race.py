@@ -34,9 +34,9 @@ Row = dict[str, Any]
 def named_trainers(trainers: Any, machine: Machine) -> dict[str, Any]:
     """The `trainers` argument, checked, with a name for each."""
     if trainers is None:
-        model = recipe_of(machine).trainer
-        shared = {name: getattr(model, name) for name in Automatic().get_params()}
-        shared["max_time"] = model.max_time or _MAX_TIME
+        own = recipe_of(machine).trainer
+        shared = {name: getattr(own, name) for name in Automatic().get_params()}
+        shared["max_time"] = own.max_time or _MAX_TIME
         shared["backend"] = None  # which two of them cannot use
         return {kind.__name__: kind(**shared) for kind in (SMO, Chunking, ActiveSet)}
     if isinstance(trainers, Mapping):

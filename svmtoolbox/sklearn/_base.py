@@ -84,7 +84,7 @@ class Estimator(BaseEstimator, ABC):
         if callable(self.kernel) or self.kernel == "precomputed":
             return Precomputed()
         check_choice("kernel", self.kernel, ("linear", "poly", "rbf", "sigmoid", "precomputed"))
-        self._gamma = gamma = _gamma(self.gamma, X)
+        self._gamma = gamma = _gamma(self.gamma, X)  # scikit-learn keeps it under this name
         if self.kernel == "poly":
             return Polynomial(degree=self.degree, gamma=gamma, coef0=self.coef0)
         if self.kernel == "sigmoid":
@@ -116,8 +116,8 @@ class Estimator(BaseEstimator, ABC):
         return sparse.csr_matrix(matrix) if self._is_sparse else matrix
 
     @property
-    def _signs(self) -> float:
-        """What turns the toolbox's f into scikit-learn's."""
+    def _sign(self) -> float:
+        """The factor, +1 or -1, that turns the toolbox's f into scikit-learn's."""
         return 1.0
 
     @property
@@ -125,7 +125,7 @@ class Estimator(BaseEstimator, ABC):
         """The linear kernel's weights, with a row for each binary machine. They are read-only."""
         if self.kernel != "linear":
             raise AttributeError("coef_ exists only with kernel='linear'.")
-        weights = self._like_X(self._signs * linear_form(self._model)[0])
+        weights = self._like_X(self._sign * linear_form(self._model)[0])
         (weights.data if self._is_sparse else weights).flags.writeable = False
         return weights
 
@@ -167,9 +167,9 @@ def _gamma(gamma: Any, X: Rows) -> float:
         variance = X.power(2).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
     if not np.isfinite(variance):
         raise ValueError("The variance of X overflows. Scale the features.")
-    return float(
-        1 / X.shape[1] if gamma == "auto" else 1 / (X.shape[1] * variance) if variance else 1
-    )
+    if gamma == "auto":
+        return float(1 / X.shape[1])
+    return float(1 / (X.shape[1] * variance)) if variance else 1.0
 
 
 def _kernel_matrix(kernel: Any, A: Any, B: Any) -> Array:

@@ -56,16 +56,16 @@ class Classifier(ClassifierMixin, Estimator):
         for a, b, part in zip(*np.triu_indices(count, 1), model.parts):
             used = np.flatnonzero(part.coefficients)
             lines = np.where(part.targets[used] > 0, a, b - 1)
-            coefficients[lines, place[part.rows[used]]] = self._signs * part.coefficients[used]
+            coefficients[lines, place[part.rows[used]]] = self._sign * part.coefficients[used]
         self._set_vectors(model, support, coefficients)
         self.n_support_ = np.bincount(codes[support], minlength=count).astype(np.int32)
-        self.intercept_ = 0.0 - self._signs * np.array([part.b for part in model.parts])
+        self.intercept_ = 0.0 - self._sign * np.array([part.b for part in model.parts])
         self.n_iter_ = np.array([part.solution.iterations for part in model.parts], np.int32)
         sigmoids = np.zeros((0, 2)) if model.sigmoids is None else model.sigmoids
         self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
 
     @property
-    def _signs(self) -> float:
+    def _sign(self) -> float:
         return 1.0 if len(self.classes_) == 2 else -1.0
 
     def decision_function(self, X: Any) -> Array:

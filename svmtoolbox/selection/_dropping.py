@@ -11,13 +11,13 @@ _LUCK = 0.5  # the most that the other folds are hoped to bring, in deviations o
 
 
 def standard_error(losses: Array) -> float:
-    """That of the mean over the folds, or NaN if fewer than two have a loss."""
+    """The standard error of the mean over the folds, or NaN if fewer than two have a loss."""
     known = losses[~np.isnan(losses)]
     return float(known.std(ddof=1) / math.sqrt(len(known))) if len(known) > 1 else math.nan
 
 
 def cannot_win(losses: Array, rival: Array) -> bool:
-    """Given the losses in the first k folds, and the best point's in all K of them.
+    """Whether to drop a point, given its losses in the first k folds and the best's in all K.
 
     The two are compared fold by fold, which cancels how hard each fold is. The mean of k such
     differences misses that of all K by about their deviation times sqrt(1/k - 1/K).

@@ -14,8 +14,8 @@ _LEAST_CANDIDATES, _LEAST_ROWS, _MEASURED_ROWS = 2000, 6000, 20_000
 _ROUNDING = 1e-9  # the most that keeping w alone may move f, as a share of its size
 
 
-def shrunk(model: Model, vectors: int | None) -> Model:
-    """The same functions, as briefly as they can be held; or the nearest on so many `vectors`."""
+def compacted(model: Model, vectors: int | None) -> Model:
+    """The smallest model with the same f, or the nearest to it that has so many `vectors`."""
     exact = model.stripped()
     exact = (_on_weights(exact) if exact.source == "strip" else None) or exact
     if vectors is None or len(exact.support) <= vectors:

@@ -133,6 +133,11 @@ def test_no_jobs_at_all_is_refused():
         st.GridSearch(st.SupportVectorMachine(), GRID).fit(X, Y)
 
 
+def test_n_jobs_that_is_no_number_is_refused_by_name():
+    with pytest.raises(TypeError, match=r"n_jobs.* must be a number, not 'all'"):
+        st.GridSearch(st.SupportVectorMachine(), GRID, n_jobs="all").fit(X, Y)
+
+
 @pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing", "loky"])
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_every_backend_gives_the_same_results(backend, tmp_path):

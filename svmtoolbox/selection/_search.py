@@ -1,5 +1,6 @@
 """The base class of searches."""
 
+import numbers
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -117,7 +118,8 @@ class Search(Summarised, ModelSelection, ABC):
             self._default_criterion() if self.criterion is None else check_estimate(self.criterion)
         )
         if self.n_jobs is not None:
-            check_count("n_jobs, if not negative,", abs(self.n_jobs))
+            size = abs(self.n_jobs) if isinstance(self.n_jobs, numbers.Real) else self.n_jobs
+            check_count("n_jobs, if not negative,", size)
         progress = Progress(type(self).__name__, "points", None, self.progress)
         evaluate = Evaluation(
             machine, criterion, (X, y, sample_weight), groups, self.n_jobs, progress

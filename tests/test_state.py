@@ -75,7 +75,7 @@ def test_probabilities_at_any_size_of_weight(factor):
 FIELDS = {
     "LandmarkSpace": "kernel transform centred landmarks error",
     "Data": "X y weights names table schema encoding raw memo",
-    "Schema": "categories units",
+    "Schema": "categories units target",
     "Encoding": "codes fills target",
     "FeatureSpace": "kernel transform centred",
     "MatrixSpace": "kernel transform centred",

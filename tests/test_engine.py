@@ -98,6 +98,13 @@ def on_first_subproblem(problem, work):
     Once(max_iter=1).solve(problem)
 
 
+def test_a_subproblem_refuses_a_mask_of_the_wrong_length():
+    with pytest.raises(ValueError, match=r"excluded must have shape \(25,\)"):
+        on_first_subproblem(
+            random_problem(3, 1), lambda sub: sub.violators(2, np.arange(0), np.zeros(3, bool))
+        )
+
+
 class TestLoops:
     @pytest.mark.parametrize("second_order", [True, False])
     def test_pair_steps_are_the_textbooks(self, second_order):

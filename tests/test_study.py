@@ -129,3 +129,8 @@ def test_latex_is_escaped_and_whole():
         r"\end{tabular}",
     ]
     assert st.Table({"k": range(100)}).to_latex().count(r"\\") == 101
+
+
+def test_a_table_refuses_columns_of_different_lengths():
+    with pytest.raises(ValueError, match=r"equally long.*'C': 2, 'error': 1"):
+        st.Table({"C": [1, 10], "error": [0.5]})

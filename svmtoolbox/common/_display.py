@@ -65,6 +65,9 @@ class Table(Storable):
 
     def __init__(self, columns: Mapping[str, Sequence[Any] | Array]) -> None:
         self._columns = {name: _column(values) for name, values in columns.items()}
+        lengths = {name: len(column) for name, column in self._columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"A table's columns must be equally long, not {lengths}.")
 
     @property
     def columns(self) -> list[str]:
@@ -83,7 +86,7 @@ class Table(Storable):
         return (self[k] for k in range(len(self)))
 
     def to_frame(self) -> Any:
-        """The table as a pandas DataFrame."""
+        """The table as a pandas DataFrame, for which pandas must be installed."""
         import pandas
 
         return pandas.DataFrame(self._columns)

@@ -1,14 +1,25 @@
 """The backend for an array library, such as CuPy or PyTorch on a GPU."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from ..common import optional
+from ..common import Array, optional
 from ..kernels import FeatureSpace
 from ._array_engine import ArrayEngine
 from ._backend import Backend, Engine
-from ._cuda import CudaEngine
+from ._shard import Arrays
+
+
+class _CupyArrays(Arrays):
+    """CuPy computes on whichever device is current, wherever the arrays are."""
+
+    def current(self) -> Any:
+        return import_module("cupy").cuda.Device(self.device.id)
+
+    def fetch(self, values: Any) -> Array:
+        return np.asarray(values.get())
 
 
 class ArrayBackend(Backend):
@@ -46,9 +57,10 @@ class ArrayBackend(Backend):
                 "namespace must be a module that follows the array API, such as cupy or torch, "
                 f"not {namespace!r}."
             )
-        is_cupy = self._name in ("cupy", "array_api_compat.cupy")
-        self._kind: type[ArrayEngine] = CudaEngine if is_cupy else ArrayEngine
-        self._arrays = self._kind.arrays(xp, device)
+        self._arrays = Arrays(xp, device)
+        if self._name in ("cupy", "array_api_compat.cupy"):
+            number = getattr(device, "id", device)
+            self._arrays = _CupyArrays(xp, import_module("cupy").cuda.Device(number))
         try:
             probe = self._arrays.fetch(self._arrays.send(np.ones(1)))
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
@@ -61,4 +73,4 @@ class ArrayBackend(Backend):
         return f"ArrayBackend({self._name}{device})"
 
     def _engine(self, space: FeatureSpace, memory: float) -> Engine:
-        return self._kind(self, space, self._arrays, memory)
+        return ArrayEngine(self, space, self._arrays, memory)

@@ -19,8 +19,6 @@ _TILES_ALIVE = 6  # a kernel's formula holds up to so many at once
 class ArrayEngine(Engine):
     """Sums a kernel's `ArrayForm` a tile at a time. Rows are sent once, then named by number."""
 
-    arrays: Callable[[Any, Any], Arrays] = Arrays
-
     def __init__(
         self, backend: Backend, space: FeatureSpace, arrays: Arrays, memory: float
     ) -> None:
@@ -79,7 +77,7 @@ class ArrayEngine(Engine):
             for own, factors in panels:
                 checkpoint()
                 with np.errstate(over="ignore", invalid="ignore"):
-                    sums += self._tile_sums(U, xp.take(B, own, axis=0), factors, float32)
+                    sums += self._form.values(xp, U, xp.take(B, own, axis=0), float32) @ factors.T
             strips.append(sums)
         return xp.concat(strips)
 
@@ -89,6 +87,3 @@ class ArrayEngine(Engine):
         beside = 2 * self._form.width + outputs
         width = max(int(min(cols, values**0.5 / 2, values / 4 / beside)), 1)
         return max(int(values / (width + beside) * 0.75), 1), width
-
-    def _tile_sums(self, U: Any, V: Any, factors: Any, float32: bool) -> Any:
-        return self._form.values(self._arrays.xp, U, V, float32) @ factors.T

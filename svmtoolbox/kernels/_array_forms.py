@@ -26,14 +26,9 @@ class ArrayForm(ABC):
     ----------
     width
         The number of columns that `lay_out` gives.
-    formula, centre
-        If the kernel is one `tiles.Formula` of U and ``facing(V)``, a device may fuse its loops.
-        In float32, both are then measured from `centre`.
     """
 
     width: int
-    formula: tiles.Formula | None = None
-    centre: Array | None = None
 
     @abstractmethod
     def lay_out(self, X: Rows) -> Array:
@@ -43,30 +38,23 @@ class ArrayForm(ABC):
     def values(self, xp: Any, U: Any, V: Any, is_rough: bool) -> Any:
         """The block k(U, V), as accurate as the compiled one: in float32 if rough, else float64."""
 
-    def facing(self, xp: Any, V: Any) -> Any:
-        return V
-
 
 class DotForm(ArrayForm):
     """link(scale x.z + shift). A row is laid out as (u, its offset, 1), so x.z is one product."""
 
-    formula: tiles.Formula
-
     def __init__(
         self, prepare: Callable[[Rows], Any], features: int, formula: tiles.Formula
     ) -> None:
-        self._prepare, self.width, self.formula = prepare, features + 2, formula
+        self._prepare, self.width, self._formula = prepare, features + 2, formula
 
     def lay_out(self, X: Rows) -> Array:
         A = self._prepare(X)
         return np.column_stack([A.matrix, A.offsets, np.ones(len(X))])
 
-    def facing(self, xp: Any, V: Any) -> Any:
-        return xp.concat([V[:, :-2], V[:, -1:], V[:, -2:-1]], axis=1)
-
     def values(self, xp: Any, U: Any, V: Any, is_rough: bool) -> Any:
-        _, link, scale, shift, degree = self.formula
-        inner = U @ self.facing(xp, V).T * scale + shift
+        _, link, scale, shift, degree = self._formula
+        swapped = xp.concat([V[:, :-2], V[:, -1:], V[:, -2:-1]], axis=1)  # (v, 1, its offset)
+        inner = U @ swapped.T * scale + shift
         return xp.tanh(inner * math.log(2)) if link == tiles.TANH else inner**degree
 
 
@@ -74,13 +62,9 @@ class DistanceForm(ArrayForm):
     """exp(-gamma sum_k |u_k - v_k|^order), for order 1 or 2."""
 
     def __init__(
-        self,
-        prepare: Callable[[Rows], Any],
-        features: int,
-        formula: tiles.Formula,
-        centre: Array | None,
+        self, prepare: Callable[[Rows], Any], features: int, formula: tiles.Formula
     ) -> None:
-        self._prepare, self.width, self.formula, self.centre = prepare, features, formula, centre
+        self._prepare, self.width = prepare, features
         self._is_squared, self._gamma = formula[0] != tiles.MANHATTAN, -formula[2] * math.log(2)
 
     def lay_out(self, X: Rows) -> Array:

@@ -162,8 +162,7 @@ class DistanceEvaluator(TiledEvaluator):
         return (A.float32, A.minus_half_norms), (B.float32, B.minus_half_norms), formula
 
     def array_form(self) -> ArrayForm:
-        features = len(self._transform.centre)
-        return DistanceForm(self.prepare, features, self._formula, self._centre)
+        return DistanceForm(self.prepare, len(self._transform.centre), self._formula)
 
     def diagonal(self, A: PlacedRows, rows: Array) -> Array:
         return np.ones(len(rows))

@@ -94,6 +94,8 @@ class Subproblem:
         The entries of `kept` are set to True in it.
         """
         g = self.gradient.astype(float, copy=False)
+        if excluded.shape != self.beta.shape:
+            raise ValueError(f"excluded must have shape {self.beta.shape}, not {excluded.shape}.")
         return worst_violators(g, *self._scope(), kept, count, excluded)
 
     def fetch(self, *wanted: int) -> None:

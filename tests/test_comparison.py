@@ -230,3 +230,11 @@ class TestCurves:
         for line, seconds in zip(table.plot()[0].lines[:2], table["seconds"]):
             assert {-1, -2, -3} <= set(np.floor(np.log10(line.get_ydata())))
             assert line.get_xdata()[-1] == pytest.approx(seconds)
+
+
+def test_a_race_says_when_its_optima_may_be_local():
+    machines = (st.SupportVectorMachine(kernel=kernel) for kernel in (st.Sigmoid(), st.RBF()))
+    doubtful, sound = (st.compare_trainers(each, X[:200], Y[:200]) for each in machines)
+    assert set(doubtful["status"]) == {"converged"}
+    assert all("may be local" in reason for reason in doubtful["reason"])
+    assert set(sound["reason"]) == {""}

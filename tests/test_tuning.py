@@ -69,6 +69,7 @@ def test_a_point_that_cannot_win_is_dropped_and_the_others_are_exact():
     search = st.AdaptiveSearch(SVM(trainer=st.Automatic(tol=1e-8))).fit(X, Y)
     statuses = search.results["status"].tolist()
     assert "dropped after 1 of 5 folds" in statuses
+    assert f"of which {np.isnan(search.errors).sum()} were dropped early\n" in search.summary()
     assert np.array_equal(np.isnan(search.errors), [s.startswith("dropped") for s in statuses])
     points = [{name: row[name] for name in search.best_params} for row in search.results]
     whole = st.GridSearch(search.machine, points).fit(X, Y)

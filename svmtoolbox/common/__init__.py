@@ -11,7 +11,7 @@ from ._parameters import (
     check_number,
     snapshot,
 )
-from ._progress import Progress
+from ._progress import Progress, is_at_a_prompt
 from ._threads import alone, at_most, available, checking, checkpoint, parallel_map, shielded
 from ._validation import (
     as_matrix,
@@ -50,6 +50,7 @@ __all__ = [
     "checkpoint",
     "deviation",
     "holds_vectors",
+    "is_at_a_prompt",
     "is_same_rows",
     "listed",
     "not_fitted",

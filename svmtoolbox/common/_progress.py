@@ -10,12 +10,19 @@ _DELAY = 2.0
 _inside_another: ContextVar[bool] = ContextVar("inside_another", default=False)
 
 
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def is_at_a_prompt() -> bool:
+    """Whether this is IPython, a notebook or Python's own prompt, rather than a script."""
+    return _shell() is not None or hasattr(sys, "ps1")
+
+
 def _interactive() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel"):
+    if hasattr(_shell(), "kernel"):
         return True
-    at_prompt = shell is not None or hasattr(sys, "ps1")
-    return at_prompt and sys.stderr is not None and sys.stderr.isatty()
+    return is_at_a_prompt() and sys.stderr is not None and sys.stderr.isatty()
 
 
 class Progress:

@@ -1,6 +1,6 @@
 """Checked data, the fitted model, and the one way to fit and refit a machine."""
 
-from ._advice import warn_of_trouble
+from ._advice import doubt_of_kernel, warn_of_trouble
 from ._arguments import check_features, further_data
 from ._binary_model import BinaryModel, TrainingSet, row_bounds
 from ._classification import MOST_CLASSES, Classification
@@ -59,6 +59,7 @@ __all__ = [
     "check_given",
     "check_machine",
     "compacted",
+    "doubt_of_kernel",
     "fitted_copy",
     "follows_f",
     "further_data",

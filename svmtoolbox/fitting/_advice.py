@@ -26,14 +26,21 @@ def warn_of_trouble(model: Model) -> None:
         )
     if model.recipe.task.has_tube and not model.recipe.scale_target:
         _warn_of_the_targets_scale(model)
+    if doubt := doubt_of_kernel(model):
+        warn(f"{doubt} Use another kernel, or other parameters.", ConvergenceWarning)
+
+
+def doubt_of_kernel(model: Model) -> str:
+    """Why even a certified fit may not be the best one, or empty text."""
     if model.space.traits.is_definite:
-        return
-    if model.space.is_indefinite_on(model.data.X, model.support[:: len(model.support) // 64 + 1]):
-        warn(
-            "The kernel is not positive semi-definite on this data, so the optimum may be "
-            "local and f poor. Use another kernel, or other parameters.",
-            ConvergenceWarning,
-        )
+        return ""
+    sample = model.support[:: len(model.support) // 64 + 1]
+    if not model.space.is_indefinite_on(model.data.X, sample):
+        return ""
+    return (
+        "The kernel is not positive semi-definite on this data, so the optimum may be local and "
+        "f poor."
+    )
 
 
 def _warn_of_the_targets_scale(model: Model) -> None:

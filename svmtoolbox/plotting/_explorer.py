@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, check_choice, warn
+from ..common import Array, check_choice, is_at_a_prompt, warn
 from . import _asking as ask
 from . import _sandbox as sandbox
 from ._controls import Controls
-from ._frontend import LiveFigure, is_at_a_prompt
+from ._frontend import LiveFigure
 from ._live_view import LiveView
 from ._sandbox import REGRESSION, TASKS, THREE, TWO, Points
 

@@ -1,6 +1,5 @@
 """Where a figure is shown: in a notebook, in a window, or nowhere."""
 
-import sys
 from importlib.util import find_spec
 from typing import Any
 
@@ -16,11 +15,6 @@ def _backend() -> str:
 def is_notebook() -> bool:
     """Whether pyplot's figures are shown in a notebook's cells."""
     return any(name in _backend() for name in _NOTEBOOK_BACKENDS)
-
-
-def is_at_a_prompt() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return shell is not None or hasattr(sys, "ps1")
 
 
 def unshown_figure(**options: Any) -> Any:

@@ -14,6 +14,7 @@ from ..fitting import THREADS_FROM, Data, recipe_of, runs_users_code, with_train
 from ..jit import clock
 from ..machines import Machine
 from ._base import ErrorEstimate, Verdict, judge_by
+from ._dropping import DROPPED
 from ._workers import has_workers, refuse_backends, requested_jobs, run_on_workers
 
 #: Each machine comes with the number of its point.
@@ -38,7 +39,7 @@ def _walk(
         began = clock()
         try:
             verdict = judge(machine, rival)
-            if math.isnan(verdict.error) and not verdict.status.startswith("dropped"):
+            if math.isnan(verdict.error) and not verdict.status.startswith(DROPPED):
                 raise ValueError("The criterion is NaN.")
         except Exception as error:
             verdict = failure(error)

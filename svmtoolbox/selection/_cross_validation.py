@@ -10,7 +10,7 @@ import numpy as np
 from ..common import Array, check_count, check_groups
 from ..fitting import Data, Model, Refitter, given_data, has_own, recipe_of
 from ._base import ErrorEstimate, Judge, Verdict
-from ._dropping import cannot_win
+from ._dropping import DROPPED, cannot_win
 from ._measures import Loss, LossMeasure, ScorerMeasure, Tested, check_loss, defined_summary
 from ._refits import each_refit, warn_unless_converged, worst_status
 from ._splits import refitters, splits
@@ -172,7 +172,7 @@ class _Validator:
         step = count if rival is None else math.ceil(count / 5)
         for start in range(0, count, step):
             if tested and cannot_win(self.measure.summary(tested)[1], np.asarray(rival)):
-                return Verdict(math.nan, f"dropped after {start} of {count} folds")
+                return Verdict(math.nan, f"{DROPPED} after {start} of {count} folds")
             more, status = self.test(machine, slice(start, start + step))
             tested += more
             statuses.append(status)

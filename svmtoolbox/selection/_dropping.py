@@ -6,6 +6,7 @@ import numpy as np
 
 from ..common import Array
 
+DROPPED = "dropped"  # how the status of such a point begins
 _WORTHWHILE = 0.25  # a gain of fewer standard errors than this is none
 _LUCK = 0.5  # the most that the other folds are hoped to bring, in deviations of the rival's folds
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, ConvergenceWarning, alone
-from ..fitting import Data, Model, model_at, model_of, recipe_of
+from ..fitting import Data, Model, doubt_of_kernel, model_at, model_of, recipe_of
 from ..machines import Machine
 from ..trainers import SMO, ActiveSet, Automatic, Chunking, NotApplicable, Trainer, combined
 from ._entrants import Entrant, TrainerEntrant
@@ -140,7 +140,7 @@ class Race:
         status = _status(model.status, judged.converged)
         row = self._entrants[name].costs(model) | {
             "status": status,
-            "reason": _REASONS.get(status, ""),
+            "reason": _REASONS.get(status) or doubt_of_kernel(refereed),
             "seconds": model.solution.seconds,
             "spread": times[-1] - times[0] if len(times) > 1 else np.nan,
             "objective": judged.objective,

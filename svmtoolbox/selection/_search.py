@@ -22,6 +22,7 @@ from ..fitting import unfitted
 from ._base import ErrorEstimate, ModelSelection, check_estimate
 from ._chains import search_threads
 from ._cross_validation import CrossValidation
+from ._dropping import DROPPED
 from ._evaluation import NOT_REACHED, Evaluation, SearchResults
 from ._refits import warn_unless_converged
 
@@ -244,9 +245,11 @@ class Search(Summarised, ModelSelection, ABC):
         if self._results is None:
             return {}
         found, missing = self._results, int(np.isnan(self._results.errors).sum())
-        failures = f", of which {missing} have no result" if missing else ""
+        dropped = sum(status.startswith(DROPPED) for status in found.table["status"])
+        counts = {"were dropped early": dropped, "have no result": missing - dropped}
+        others = " and ".join(f"{count} {fate}" for fate, count in counts.items() if count)
         return {f"best {name}": value for name, value in found.params.items()} | {
             "best error": found.error,
-            "points": f"{found.errors.size}{failures}",
+            "points": f"{found.errors.size}" + f", of which {others}" * bool(others),
             "time": f"{found.seconds:.3g} s",
         }

@@ -3,11 +3,13 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backend_bases import MouseEvent
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 import svmtoolbox as st
+from svmtoolbox.plotting import _frontend
 
 PEERS = {"two classes": SVC, "three classes": SVC, "regression": SVR, "one class": OneClassSVM}
 
@@ -146,3 +148,41 @@ def test_a_redrawn_frame_equals_one_drawn_from_nothing():
         redrawn, saved = np.array(canvas.buffer_rgba()), io.BytesIO()
         explorer.figure.savefig(saved, format="rgba")
         assert redrawn.tobytes() == saved.getvalue()
+
+
+def test_a_script_without_a_window_is_told_so(capsys):
+    st.explore()
+    assert "MPLBACKEND" in capsys.readouterr().err
+
+
+def test_a_table_keeps_its_names_and_is_standardised(monkeypatch):
+    monkeypatch.setattr(_frontend, "is_notebook", lambda: True)
+    X, y = st.datasets.moons(60)
+    table, names = pd.DataFrame(X * [1, 1000], columns=["mm", "g"]), np.where(y > 0, "b", "a")
+    explorer = st.explore(table, names)
+    assert explorer.machine.score(explorer.X, names) > 0.9
+    assert np.ptp(explorer.ax.get_xlim()) < 2 * np.ptp(table["mm"])
+    assert "Left click adds ▲ b. Right click adds ● a." in shown_text(explorer)
+    assert "Across: mm. Up: g. The machine has scale=True." in shown_text(explorer)
+
+    prices = pd.Series(1e4 * np.sin(X[:, 0]), name="price")
+    explorer = st.explore(table[["mm"]], prices)
+    assert explorer.machine.score(explorer.X, prices) > 0.8
+    table.loc[3, "g"] = np.nan
+    with pytest.raises(ValueError, match=r"row 3, column 'g'\. explore takes"):
+        st.explore(table, names)
+
+
+def test_the_shading_follows_a_pan():
+    explorer = st.explore()
+    explorer.ax.set(xlim=(-9, -1), ylim=(0, 7))
+    shaded = np.vstack([path.vertices for path in explorer.ax.collections[0].get_paths()])
+    np.testing.assert_allclose([shaded.min(axis=0), shaded.max(axis=0)], [[-9, 0], [-1, 7]])
+
+
+def test_it_says_when_the_boundary_is_rounding_noise():
+    explorer = st.explore(task="one class")
+    assert "almost constant" not in shown_text(explorer)
+    explorer.controls["kernel"].set_active(3)
+    assert np.abs(explorer.machine.w).max() < 1e-4
+    assert "almost constant" in shown_text(explorer)

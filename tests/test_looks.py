@@ -91,7 +91,7 @@ def test_a_crowd_fades_and_its_support_vectors_stay_on_top():
     assert all(drawn.get_alpha() < 0.5 and drawn.get_rasterized() for drawn in classes)
     assert free.get_zorder() > bounded.get_zorder() > classes[1].get_zorder()
     assert len(bounded.get_offsets()) == len(svm.J)
-    assert len(np.unique(bounded.get_edgecolor(), axis=0)) == 2
+    assert bounded.get_edgecolor()[0, 3] < 0.3 < free.get_edgecolor()[0, 3]
 
 
 def test_each_panel_shows_its_own_machine():
@@ -108,3 +108,37 @@ def test_each_panel_shows_its_own_machine():
     assert st.plot_panels(st.OneClassMachine(), X, None, {"nu": [0.1, 0.5]}).shape == (2,)
     with pytest.raises(ValueError, match="2 x 3 x 1"):
         st.plot_panels(SVM(), X, Y, grid | {"scale": [True]})
+
+
+def test_light_rows_stay_visible_beside_a_heavy_one():
+    ax = SVM().fit(X, Y, np.r_[1000, np.ones(59)]).plot(markers=["x", "+"])
+    assert min(drawn.get_sizes().min() for drawn in scatters(ax)) >= 4
+    assert legend(ax)[-1] == "weight 1000"
+
+
+def test_a_crowd_shows_the_commoner_class_beyond_each_margin():
+    rows, y = st.datasets.moons(40_000, noise=0.25)
+    svm = SVM(kernel=st.Nystroem(st.RBF(gamma=1), 50)).fit(rows, y)
+    ax, f = svm.plot(colors=["blue", "red"]), svm.decision_function(rows)
+    ax.figure.canvas.draw()
+    image = np.array(ax.figure.canvas.buffer_rgba(), int)[::-1]
+    for side in -1, 1:
+        across, up = ax.transData.transform(rows[(side * f > 1.2) & (side * f < 2.5)]).astype(int).T
+        redder = image[up, across, 0] > image[up, across, 2]
+        assert np.mean(redder == (side > 0)) > 0.95
+
+
+def test_rows_are_spread_over_their_categories_cell_with_no_pattern():
+    table = pd.DataFrame({"a": ["p"] * 60, "b": ["q"] * 59 + ["r"]})
+    ax = SVM().fit(table, Y).plot()
+    places = np.vstack([drawn.get_offsets() for drawn in scatters(ax)[:2]])
+    assert len(np.unique(places[places[:, 1] < 0.5] // 0.125, axis=0)) > 20
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"ax": "surface"}, "one matplotlib Axes, not str"), ({"colors": "nope"}, "as a colour")],
+)
+def test_a_slip_in_the_arguments_is_named(options, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        SVM().fit(X, Y).plot(**options)

@@ -163,3 +163,14 @@ def test_estimates_show_where_a_bound_fails_and_keep_room_for_the_truth():
     bound, truth = (line.get_ydata().max() for line in ax.lines)
     assert bound > 100
     assert (ax.transScale + ax.transLimits).transform((1, truth))[1] > 0.2
+
+
+def test_estimates_are_drawn_in_order_and_only_a_proven_bound_is_filled():
+    svm = st.SupportVectorMachine().fit(X, Y)
+    ax = st.plot_estimates(svm, "C", [10, 1, 3], estimates=[st.SupportVectorCount(), st.SpanRule()])
+    Cs, spans = ax.lines[1].get_data()
+    assert Cs.tolist() == [1, 3, 10]
+    assert spans[0] == st.SpanRule().estimate(svm)
+    (hollow,) = scatters(ax)
+    assert hollow.get_offsets()[:, 1].tolist() == spans.tolist()
+    assert scatters(st.plot_estimates(svm, "C", [1], estimates=st.SpanRule())) == []

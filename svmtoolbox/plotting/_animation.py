@@ -84,10 +84,7 @@ def _named(trainers: Any, machine: Any) -> dict[str, Trainer]:
     if trainers is None:
         own = recipe_of(machine).trainer
         return {type(own).__name__: own}
-    named = named_trainers(trainers, machine)
-    for other in (each for each in named.values() if not isinstance(each, Trainer)):
-        raise TypeError(f"{other!r} does not show its steps. Pass trainers such as SMO().")
-    return named
+    return named_trainers(trainers, machine, takes_scikit_learn=False)
 
 
 def _panels(ax: Any, count: int, view: View) -> list[Any]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..kernels import RBF, Laplacian, Linear, Polynomial
 from ..trainers import SMO, ActiveSet, Automatic, Chunking
-from ._sandbox import MACHINES, TASKS
+from ._points import TASKS
+from ._sandbox import MACHINES
 from ._style import colours, faint, ink
 
 _KERNELS = {

@@ -30,12 +30,12 @@ def plot_estimates(
     values: Sequence[Any],
     ax: Any = None,
     *,
-    estimates: Sequence[ErrorEstimate] | None = None,
+    estimates: ErrorEstimate | Sequence[ErrorEstimate] | None = None,
 ) -> Any:
     """Draw estimates beside the true leave-one-out error along one parameter; return the Axes.
 
-    A hollow marker shows where an estimate that is meant as a bound is not proven to be one, and a
-    red cross where it is in fact below the true error. If a curve lies far above the true error,
+    Where bounds are drawn, a filled marker is a proven bound and a hollow one is not. A red cross
+    shows where a "bound" is in fact below the true error. If a curve lies far above that,
     the upper part of the axis is logarithmic.
 
     Parameters
@@ -69,20 +69,23 @@ def plot_estimates(
         estimates = SupportVectorCount(), XiAlpha(), JaakkolaHaussler(), SpanRule()
     elif estimates is None:
         estimates = SpanRule(), CrossValidation(loss=loss)
+    estimates = [estimates] if isinstance(estimates, ErrorEstimate) else list(estimates)
     others = [each for each in map(check_estimate, estimates) if type(each) is not LeaveOneOut]
     truth = next((each for each in estimates if type(each) is LeaveOneOut), LeaveOneOut(loss=loss))
 
-    errors, doubts, data = [], [], given_data(machine)
+    errors, proofs, data = [], [], given_data(machine)
     with Progress("Estimates", "values", len(values), None) as progress:
         for value in values:
             other = fitted_copy(unfitted(model.settings).set_params(**{parameter: value}), data)
             errors.append([each.estimate(other) for each in (*others, truth)])
-            doubts.append([each.is_meant_as_bound and not each.is_bound(other) for each in others])
+            proofs.append([each.is_bound(other) for each in others])
             progress.advance()
 
-    ax, names = axes(ax), [repr(each).removesuffix("()") for each in others]
-    *curves, true = np.transpose(errors)
-    entries = _draw(ax, positions(ax.xaxis, values), names, curves, np.transpose(doubts), true)
+    ax = axes(ax)
+    x = positions(ax.xaxis, values)
+    order = np.argsort(x, kind="stable")
+    *curves, true = np.array(errors)[order].T
+    entries = _draw(ax, x[order], others, curves, np.array(proofs, bool)[order].T, true)
     _scale(ax, np.array(errors), true)
     label(ax, parameter, "absolute error" if loss else "error")
     add_legend(ax, entries)
@@ -90,13 +93,19 @@ def plot_estimates(
 
 
 def _draw(
-    ax: Any, x: Array, names: list[str], curves: list[Array], doubts: Array, true: Array
+    ax: Any,
+    x: Array,
+    estimates: list[ErrorEstimate],
+    curves: list[Array],
+    proofs: Array,
+    true: Array,
 ) -> list[Entry]:
-    entries, notes = [], {}
-    for k, (name, curve, colour) in enumerate(zip(names, curves, colours(len(names)))):
+    entries, notes, shows_bounds = [], {}, any(each.is_meant_as_bound for each in estimates)
+    for k, (each, curve, colour) in enumerate(zip(estimates, curves, colours(len(curves)))):
         line = ax.plot(x, curve, color=colour, marker=marker(k), ms=5, lw=thickness(1.2))[0]
-        entries.append((line, name))
-        unproven, failed = doubts[k], doubts[k] & (curve < true - 1e-12)
+        entries.append((line, repr(each).removesuffix("()")))
+        unproven = ~proofs[k] & shows_bounds
+        failed = unproven & (curve < true - 1e-12) & each.is_meant_as_bound
         if unproven.any():
             hollow = {"facecolors": [ax.get_facecolor()], "edgecolors": colour, "zorder": 3}
             ax.scatter(x[unproven], curve[unproven], 25, marker=marker(k), **hollow)

@@ -1,5 +1,6 @@
 """A window for trying machines on points that are placed by hand."""
 
+import sys
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -7,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, check_choice, is_at_a_prompt, warn
+from ..fitting import model_of
 from . import _asking as ask
 from . import _sandbox as sandbox
 from ._controls import Controls
 from ._frontend import LiveFigure
 from ._live_view import LiveView
-from ._sandbox import REGRESSION, TASKS, THREE, TWO, Points
+from ._points import REGRESSION, TASKS, TWO, Points
+from ._style import marker
 
 _REACH = 6  # pixels within which the mouse is on a point
+_STANDARD_EXTENT = 4.0  # of standardised values, roughly
 _FEW = 100  # rows, on which the exact leave-one-out error is quick
-_ADDING = {
-    TWO: "Left or right click adds a point of either class.",
-    THREE: "Left, right or shift-click adds a point of each class.",
-}
+_GLYPHS = {"o": "●", "^": "▲", "s": "■"}
 
 
 def explore(
@@ -38,7 +39,8 @@ def explore(
     ----------
     X, y, sample_weight
         Rows to start from: two features with two or three classes; two features and no y, for one
-        class; or one feature, for regression.
+        class; or one feature, for regression. Features of very different scales are standardised,
+        and so is a y whose scale is far from 1.
     task
         Instead of rows, an example to start from: "two classes", which is the default, "three
         classes", "regression" or "one class".
@@ -82,7 +84,7 @@ class Explorer:
 
         window = LiveFigure((10, 5.6))
         self.figure, self._remedy = window.figure, window.remedy
-        self.ax = self.figure.add_axes((0.015, 0.09, 0.63, 0.85))
+        self.ax = self.figure.add_axes((0.015, 0.12, 0.63, 0.82))
         self.machine: Any = None
         self.estimates: dict[str, float] = {}
         self._kept, self._view = {points.task: points}, LiveView(self.ax)
@@ -90,7 +92,7 @@ class Explorer:
         self.controls = self._panel.by_name
         self._heading, self._help, self._names, self._figures = (
             self.figure.text(x, y, "", va=va, fontsize="small", linespacing=1.4, parse_math=False)
-            for x, y, va in [(0.015, 0.95, "bottom"), (0.015, 0.08, "top"), *_ESTIMATES_AT]
+            for x, y, va in [(0.015, 0.95, "bottom"), (0.015, 0.11, "top"), *_ESTIMATES_AT]
         )
         controls = [control.ax for control in self.controls.values()]
         self.figure.add_artist(Backdrop([*controls, self._help, self._names]))
@@ -103,6 +105,8 @@ class Explorer:
         window.show()
         if self._remedy and is_at_a_prompt():
             warn(self._remedy.replace("\n", " "))
+        elif self._remedy:
+            print(self._remedy, file=sys.stderr)
 
     def __repr__(self) -> str:
         return f"<Explorer: {len(self.weights)} points, {self._points.task}>"
@@ -187,12 +191,14 @@ class Explorer:
         if task not in self._kept:
             self._kept[task] = Points.example(task)
         width, height = self._view.frame(self._points)
+        if "scale" in self._points.scaling:
+            width = _STANDARD_EXTENT
+        if "scale_target" in self._points.scaling:
+            height = _STANDARD_EXTENT
         self._is_ready = False  # moving the sliders would refit
         self._panel.suit(task, width / (10 if task == REGRESSION else 5), height / 12)
         self._is_ready = True
-        adding = _ADDING.get(task, "A click adds a point.")
-        usage = f"{adding} Drag a point to move it, and click it to remove it."
-        self._help.set_text(self._remedy or f"{usage}\nRest on a point to see its α and f.")
+        self._help.set_text(self._remedy or _usage(self._points))
         self._refit()
 
     def _step(self) -> None:
@@ -207,7 +213,8 @@ class Explorer:
         heading = "Add some points." if len(points.labels) == 1 else "Add points of two classes."
         if points.can_be_fitted:
             try:
-                self.machine = sandbox.fit_quietly(self._panel.machine(steps or None), points)
+                unfitted = self._panel.machine(steps or None).set_params(**points.scaling)
+                self.machine = sandbox.fit_quietly(unfitted, points)
                 heading = _progress(self.machine)
                 if self.machine.solution.converged:
                     self.estimates = sandbox.estimates(
@@ -239,6 +246,21 @@ def _place(event: Any) -> tuple[float, float]:
     return event.xdata, event.ydata
 
 
+def _usage(points: Points) -> str:
+    """What the mouse does, which is also the key to the classes, and what the axes are."""
+    adding = "A click adds a point."
+    if len(points.labels) > 1:
+        first, *middle, last = (
+            f"{_GLYPHS.get(marker(k), '')} {name}" for k, name in enumerate(points.labels)
+        )
+        shifted = "".join(f" Shift-click adds {name}." for name in middle)
+        adding = f"Left click adds {last}. Right click adds {first}.{shifted}"
+    notes = [f"{way}: {name}." for way, name in zip(("Across", "Up"), points.names) if name]
+    notes += [f"The machine has {argument}=True." for argument in points.scaling]
+    editing = "Drag a point to move it, click it to remove it, or rest on it to see its α and f."
+    return "\n".join([adding, editing, " ".join(notes)])
+
+
 def _progress(machine: Any) -> str:
     solution, sets = machine.solution, f"{ask.sizes_of_sets(machine)} (circles and squares)"
     if solution.status == "max_iter":
@@ -247,4 +269,6 @@ def _progress(machine: Any) -> str:
             f"KKT violation {solution.kkt_violation:.2g}"
         )
     ending = "" if solution.converged else f", stopped by {solution.status}"
+    if all(np.ptp(part.outputs) < machine.trainer.tol for part in model_of(machine).parts):
+        ending += ". Here f is almost constant."
     return f"{sets}. {solution.iterations} iterations, {1000 * solution.seconds:.0f} ms{ending}"

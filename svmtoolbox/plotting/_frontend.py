@@ -64,13 +64,14 @@ class LiveFigure:
 
 
 def _widget(size: tuple[float, float]) -> Any:
-    import matplotlib
+    from matplotlib import pyplot
     from matplotlib.figure import Figure
 
-    backend = matplotlib.get_backend()
+    backend = pyplot.get_backend()
+    pyplot.switch_backend(backend)  # the inline backend hooks into the notebook as it first loads
     from ipympl.backend_nbagg import Canvas, FigureManager
 
-    matplotlib.use(backend)  # importing ipympl has switched it
+    pyplot.switch_backend(backend)  # importing ipympl has switched it
     canvas = Canvas(Figure(figsize=size))
     canvas.header_visible = canvas.footer_visible = canvas.toolbar_visible = False
     FigureManager(canvas, 0)

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..common import Array
 from ..fitting import model_of
+from . import _asking as ask
 from . import _regions as regions
-from ._sandbox import REGRESSION, Points
+from ._points import REGRESSION, Points
 from ._style import NO_LABELS, RED, colours, faint, ink, marker
 
 _TICKS = 64  # along each side
@@ -40,15 +41,23 @@ class LiveView:
         self._tip = ax.annotate("", (0, 0), (0, 0), fontsize="small", visible=False, **style)
         for axis in ax.xaxis, ax.yaxis:
             axis.set_visible(False)
+        self._shown: tuple[Any, Points] | None = None
+        for limits in "xlim_changed", "ylim_changed":  # as the user pans or zooms
+            ax.callbacks.connect(limits, lambda _: self._shown and self._shade(*self._shown))
+
+    @property
+    def _ticks(self) -> Array:
+        return np.asarray(np.linspace(self._ax.viewLim.p0, self._ax.viewLim.p1, _TICKS).T)
 
     def frame(self, points: Points) -> Array:
         """Set the limits around some points, and return their width and height."""
         corners = points.places if len(points.places) else np.eye(2)
         low, high = corners.min(axis=0), corners.max(axis=0)
-        sizes = high - low if points.task == REGRESSION else np.full(2, (high - low).max())
+        is_square = points.task != REGRESSION and not points.scaling
+        sizes = np.full(2, (high - low).max()) if is_square else high - low
         sizes = np.where(sizes > 0, sizes, 1.0)
-        self._ticks = np.linspace(low - _PAD * sizes, high + _PAD * sizes, _TICKS).T
-        self._ax.set(xlim=self._ticks[0][[0, -1]], ylim=self._ticks[1][[0, -1]], autoscale_on=False)
+        self._shown, (xlim, ylim) = None, zip(low - _PAD * sizes, high + _PAD * sizes)
+        self._ax.set(xlim=xlim, ylim=ylim, autoscale_on=False)
         return np.asarray(sizes)
 
     def show(self, machine: Any, points: Points, moved_rows: Any) -> None:
@@ -59,7 +68,10 @@ class LiveView:
         sets: Any = model_of(machine).free_and_bounded() if machine else ([], [])
         for drawn, rows, room in zip(self._rings, (*sets, moved_rows), (3.5, 3.5, 9)):
             drawn.set(offsets=points.places[rows], sizes=(np.sqrt(areas[rows]) + room) ** 2)
-        shapes = _Shapes(self._ticks)
+        self._shade(machine, points)
+
+    def _shade(self, machine: Any, points: Points) -> None:
+        self._shown, shapes = (machine, points), _Shapes(self._ticks)
         if machine is not None and points.task == REGRESSION:
             shapes.add_tube(machine, faint(self._palette[1], 0.3))
         elif machine is not None:
@@ -121,6 +133,6 @@ class _Shapes:
 
         x = np.linspace(self._ticks[0, 0], self._ticks[0, -1], 300)
         curve = np.column_stack([x, machine.predict(x[:, None])])
-        half = np.array([0, model_of(machine).parts[0].tube])
+        half = np.array([0, ask.tube(machine)])
         self.boundary, self.margins = [curve], [curve - half, curve + half]
         self.fills, self.shades = [Path(np.vstack([curve - half, curve[::-1] + half]))], [shade]

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, scatter
+from ..common import Array
 from ..fitting import Data, Model
 from ._legend import sample
 from ._picture import Picture, Section
 from ._style import NO_LABELS, RED, faint, ink, setting, thickness
 
 _CROWD = 3000  # rows, past which they fade, and are stored as pixels in a PDF
-_MOST_RINGS = 600  # more than these in one colour would be a blot
+_LAYERS = 8  # in which a crowd's classes take turns, so that none hides another
+_MOST_RINGS = 100  # past which they fade, or they would hide the rows
+_LEAST_AREA = 5  # square points
 _MOST_NAMED = 40  # classes in a legend
 
 
@@ -28,39 +30,48 @@ class Marks:
         self._line = float(np.clip(typical / 24, 0.35, 0.8))
         typical *= (setting("lines.markersize") / 6) ** 2
         per_weight = min(typical / weights.mean(), 11 * max(typical, 28) / weights.max())
-        self._areas, self._is_crowd = data.weights * per_weight, count > _CROWD
+        least, self._is_crowd = min(_LEAST_AREA, typical / 2), count > _CROWD
+        self._areas = np.maximum(data.weights * per_weight, least)
         self._opacity = float(np.clip(_CROWD / count, 0.2, 1))
-        self._colours = np.tile(faint(ink(), 1), (len(points), 1))
         if weights.min() < weights.max():
             for weight in weights.min(), weights.max():
-                dot = sample(ls="", marker="o", c="grey", mew=0, ms=(weight * per_weight) ** 0.5)
-                picture.note(Section.WEIGHTS, f"weight {weight:.3g}", dot)
+                size = max(weight * per_weight, least) ** 0.5
+                dot = sample(ls="", marker="o", c="grey", mew=0, ms=size)
+                picture.note(Section.WEIGHTS, f"weight {float(f'{weight:.3g}'):g}", dot)
 
     def _scatter(self, rows: Array, areas: Array, zorder: float, **style: Any) -> Any:
         style |= {"depthshade": False} if self._points.shape[1] == 3 else {}
         style |= {"s": areas[rows], "zorder": zorder, "rasterized": self._is_crowd}
         return self._picture.ax.scatter(*self._points[rows].T, **style)
 
-    def _dots(self, chosen: Array, **style: Any) -> Any:
-        rim = {"edgecolors": self._picture.ax.get_facecolor(), "linewidths": 0.3}
-        style = ({"linewidths": 0, "alpha": self._opacity} if self._is_crowd else rim) | style
-        return self._scatter(np.flatnonzero(chosen & self.shown), self._areas, 3, **style)
+    def _dots(self, rows: Array, shape: Any, zorder: float = 3, **style: Any) -> Any:
+        from matplotlib.markers import MarkerStyle
+
+        if not MarkerStyle(shape).is_filled():  # such as a cross, which is all line
+            style["linewidths"] = thickness(self._line)
+        elif self._is_crowd:
+            style["linewidths"] = 0
+        else:
+            style |= {"edgecolors": self._picture.ax.get_facecolor(), "linewidths": 0.3}
+        style["alpha"] = self._opacity if self._is_crowd else None
+        return self._scatter(rows, self._areas, zorder, marker=shape, **style)
 
     def classes(self, labels: Array) -> None:
         """Each class in its own colour and shape. With `NO_LABELS`, all rows alike."""
-        look = self._picture.look
+        look, is_named = self._picture.look, labels is not NO_LABELS and len(labels) <= _MOST_NAMED
+        layers = _LAYERS if self._is_crowd and is_named else 1
         for name, colour, shape in zip(labels.tolist(), look.colours(labels), look.markers(labels)):
-            chosen = self.shown if labels is NO_LABELS else self.shown & (self._y == name)
-            self._dots(chosen, color=colour, marker=shape)
-            self._colours[chosen] = faint(colour, 1)
-            if labels is not NO_LABELS and chosen.any() and len(labels) <= _MOST_NAMED:
+            rows = np.flatnonzero(self.shown & (labels is NO_LABELS or self._y == name))
+            for k in range(layers):
+                self._dots(rows[k::layers], shape, 3 + k / 100, color=colour)
+            if is_named and len(rows):
                 dot = sample(ls="", marker=shape, ms=5, color=colour)
                 self._picture.note(Section.CLASSES, name, dot)
 
     def by_target(self, norm: Any) -> None:
         """Each row in the colour that its y has on a scale."""
         shape = self._picture.look.markers(NO_LABELS)[0]
-        self._dots(self.shown, c=self._y[self.shown], norm=norm, marker=shape)
+        self._dots(np.flatnonzero(self.shown), shape, c=self._y[self.shown], norm=norm)
 
     def support_vectors(self, model: Model) -> None:
         """Circles for I and squares for J."""
@@ -79,14 +90,13 @@ class Marks:
         size = self._picture.look.ring_size
         if size == 0:
             return
-        colour, room = ink(), 3.5 * self._line / 0.8 * size
-        if len(rows) > (_MOST_RINGS / 10 if self._is_crowd and shape == "s" else _MOST_RINGS):
-            # In their own colours, and mixed so that no class hides another.
-            rows = rows[np.argsort(scatter(rows))]
-            colour, room = self._colours[rows], room / 2
+        room = 3.5 * self._line / 0.8 * size
+        opacity = float(np.clip((_MOST_RINGS / max(len(rows), 1)) ** 0.6, 0.08, 1))
+        colour = faint("grey" if len(rows) > _CROWD else ink(), opacity)  # so the boundary shows
         zorder = 3.2 if section == Section.FREE else 3.1
         width = thickness(self._line) * min(size, 1)
-        self._outline(rows, room, zorder, marker=shape, edgecolors=colour, linewidths=width)
+        style = {"marker": shape, "edgecolors": [colour], "linewidths": width}
+        self._outline(rows, room, zorder, **style)
         if len(rows):
             ring = sample(ls="", marker=shape, ms=8, mfc="none", mec=ink())
             self._picture.note(section, name, ring, len(rows))

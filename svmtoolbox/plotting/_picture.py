@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from ._legend import Entry, sample
-from ._style import Look, ink
+from ._style import Look, check_axes, ink
 
 if TYPE_CHECKING:
     from ._marks import Marks
@@ -81,7 +81,7 @@ class View(ABC):
 
     def check_axes(self, ax: Any) -> None:
         """Raise if the user has passed Axes of the wrong kind."""
-        if ax is not None and (ax.name == "3d") != (self.projection == "3d"):
+        if ax is not None and (check_axes(ax).name == "3d") != (self.projection == "3d"):
             raise ValueError(
                 'view="surface" goes with 3-D Axes, from figure.add_subplot(projection="3d"), and '
                 "the other views with flat ones."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_number, listed, scatter, warn
+from ..common import Array, Rows, check_number, listed, warn
 from ..fitting import Data
 from ..tables import column_number
 
@@ -60,7 +60,7 @@ class Slice:
     def _places(self, k: int) -> Array:
         column, weights = _dense(self._data.X[:, [k]])[:, 0], self._data.weights
         if k in self._codes:  # spread a little, so that they do not hide each other
-            spread = (scatter(np.arange(len(column)) * (k + 1)) - 0.5) / 2
+            spread = np.random.default_rng(k).uniform(-0.3, 0.3, len(column))
             return np.asarray(self._codes[k].searchsorted(column) + spread)
         mean = np.average(np.nan_to_num(column), weights=_without_gaps(weights, column))
         return np.where(np.isnan(column), mean, column)

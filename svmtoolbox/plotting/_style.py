@@ -80,7 +80,7 @@ class Look:
         from matplotlib.colors import is_color_like
 
         given = self._colours
-        is_one = isinstance(given, str | tuple) and is_color_like(given)
+        is_one = isinstance(given, str) or (isinstance(given, tuple) and is_color_like(given))
         chosen = _for_each("colors", given, is_one, labels, colours(len(labels)))
         for wrong in (each for each in chosen if not is_color_like(each)):
             raise ValueError(f"colors holds {wrong!r}, which matplotlib does not take as a colour.")
@@ -116,10 +116,21 @@ def figure_size(width: float = 7.2, height: float = 4.8) -> tuple[float, float]:
     return users_setting("figure.figsize") or (width, height)
 
 
+def check_axes(ax: Any) -> Any:
+    from matplotlib.axes import Axes
+
+    if not isinstance(ax, Axes):
+        raise TypeError(
+            f"ax must be one matplotlib Axes, not {type(ax).__name__}. "
+            "Pass any other option by name."
+        )
+    return ax
+
+
 def axes(ax: Any, projection: str | None = None) -> Any:
     """`ax`, or those of a new figure."""
     if ax is not None:
-        return ax
+        return check_axes(ax)
     from matplotlib import pyplot
 
     layout = "compressed" if projection else "constrained"  # 3-D Axes keep their shape

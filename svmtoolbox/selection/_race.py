@@ -31,7 +31,9 @@ _REASONS = {
 Row = dict[str, Any]
 
 
-def named_trainers(trainers: Any, machine: Machine) -> dict[str, Any]:
+def named_trainers(
+    trainers: Any, machine: Machine, takes_scikit_learn: bool = True
+) -> dict[str, Any]:
     """The `trainers` argument, checked, with a name for each."""
     if trainers is None:
         own = recipe_of(machine).trainer
@@ -49,6 +51,8 @@ def named_trainers(trainers: Any, machine: Machine) -> dict[str, Any]:
             name = " ".join(repr(trainer).split()).removesuffix("()")
             named[f"{name} #{k + 1}" if name in named else name] = trainer
     for trainer in named.values():
+        if not (takes_scikit_learn or isinstance(trainer, Trainer)):
+            raise TypeError(f"{trainer!r} does not show its steps. Pass trainers such as SMO().")
         if not _can_enter(trainer):
             raise TypeError(
                 "trainers must hold trainers, such as SMO(), or scikit-learn's SVMs, "

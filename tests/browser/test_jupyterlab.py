@@ -158,3 +158,8 @@ def test_the_explorer_answers_the_mouse(lab, backend):
 def test_without_ipympl_the_explorer_says_what_to_install(lab):
     page = lab("import sys; sys.modules['ipympl'] = None", "st.explore()")
     expect(page.locator(".jp-OutputArea").filter(has_text="%pip install ipympl")).to_have_count(1)
+
+
+def test_still_pictures_show_after_an_explorer_that_came_first(lab):
+    page = lab("explorer = st.explore()", "explorer.machine.plot();")
+    expect(page.locator(".jp-RenderedImage img")).to_have_count(1)

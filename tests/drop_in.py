@@ -4,5 +4,8 @@ import sklearn.svm
 
 import svmtoolbox.sklearn
 
-for name in svmtoolbox.sklearn.__all__:
-    setattr(sklearn.svm, name, getattr(svmtoolbox.sklearn, name))
+
+def pytest_configure():
+    """Not on import: doctest collection imports this file, and other tests need the real LIBSVM."""
+    for name in svmtoolbox.sklearn.__all__:
+        setattr(sklearn.svm, name, getattr(svmtoolbox.sklearn, name))

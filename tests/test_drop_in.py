@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,11 @@ EXPECTED_FAILURES = {
 }
 
 
+def test_the_plugin_leaves_this_process_the_real_peers():
+    import_module("drop_in")
+    assert all(getattr(svm, name).__module__.startswith("sklearn.") for name in ours.__all__)
+
+
 def test_scikit_learns_own_tests():
     folder = Path(svm.__file__).parent / "tests"
     Path("pytest.ini").write_text("[pytest]\n")
@@ -49,7 +55,8 @@ def test_scikit_learns_own_tests():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
     run = subprocess.run([sys.executable, *command, *files], capture_output=True, env=environment)
     shown = run.stdout.decode()
-    assert set(re.findall(r"^(?:FAILED|ERROR) \S*::(\w+)", shown, re.M)) <= set(EXPECTED_FAILURES)
+    failed = set(re.findall(r"^(?:FAILED|ERROR) \S*::(\w+)", shown, re.M))
+    assert set() < failed <= set(EXPECTED_FAILURES)  # with none, the plugin has not taken effect
     assert int(re.search(r"(\d+) passed", shown)[1]) > 200
 
 

@@ -101,7 +101,8 @@ def on_first_subproblem(problem, work):
 def test_a_subproblem_refuses_a_mask_of_the_wrong_length():
     with pytest.raises(ValueError, match=r"excluded must have shape \(25,\)"):
         on_first_subproblem(
-            random_problem(3, 1), lambda sub: sub.violators(2, np.arange(0), np.zeros(3, bool))
+            random_problem(3, 1, False),
+            lambda sub: sub.violators(2, np.arange(0), np.zeros(3, bool)),
         )
 
 

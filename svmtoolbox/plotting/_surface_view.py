@@ -34,6 +34,7 @@ class SurfaceView(SliceView):
         question = ask.values if is_one_f else _winners_margins
         f, mesh = self._over(question, machine), list(np.meshgrid(*self._ticks))
         ax.set_box_aspect(None, zoom=0.85)  # matplotlib's layouts leave no room for 3-D labels
+        ax.locator_params(nbins=5)
         ax.computed_zorder = False  # or the surface would hide the rows that lie on it
         for axis in ax.xaxis, ax.yaxis, ax.zaxis:
             axis.set_pane_color(faint(ink(), 0.03))

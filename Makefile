@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test browser lint manual benchmark
+.PHONY: demo test browser thorough lint manual benchmark
 
 demo: .venv/.core
 	$(BIN)/python -m svmtoolbox
@@ -11,6 +11,9 @@ test: .venv/.test
 
 browser: .venv/.test .venv/.browser
 	$(BIN)/python -m pytest -q tests/browser
+
+thorough: browser
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q tests/installs
 
 lint: .venv/.lint .venv/.test
 	$(BIN)/ruff check .

@@ -69,7 +69,7 @@ from .trainers import (
     TrainingState,
 )
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "RBF",

@@ -69,8 +69,8 @@ def expected(file):
     return json.loads((file.parent / f"{file.name}.json").read_text())
 
 
-def test_the_first_release_is_on_record():
-    assert "1.0.0.zip" in [Path(record.root.filename).name for record in RECORDS]
+def test_each_release_is_on_record():
+    assert {"1.0.0", "1.1.0"} <= {Path(record.root.filename).stem for record in RECORDS}
 
 
 @pytest.mark.parametrize("file", recorded_files("exports.json"))

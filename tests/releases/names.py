@@ -6,6 +6,7 @@ import inspect
 import svmtoolbox as st
 
 PACKAGES = "", ".datasets", ".io", ".kernels", ".machines", ".plotting", ".selection", ".trainers"
+PACKAGES += (".sklearn",)
 
 
 def _arguments(function, passed_on_to=None):
@@ -52,7 +53,7 @@ def describe(thing):
 def exports():
     """A package also exports names to the layers above it. Those are not promised to users."""
     modules = {name: importlib.import_module(f"svmtoolbox{name}") for name in PACKAGES}
-    public = {*st.__all__, *st.datasets.__all__}
+    public = {*st.__all__, *st.datasets.__all__, *modules[".sklearn"].__all__}
     return {name: [each for each in m.__all__ if each in public] for name, m in modules.items()}
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 import svmtoolbox as st
+from svmtoolbox.sklearn import SVC, SVR, OneClassSVM
 
 TOL = 1e-9
 
@@ -31,6 +32,7 @@ def objects():
     table = pd.DataFrame(X * [1, 50], columns=["dose", "age"])
     names = pd.Series(np.array(["low", "high", "mid"])[three % 3])
     wide = sparse.csr_array((X.ravel(), np.tile([3, 9000], 24), 2 * np.arange(25)), (24, 10**4))
+    mixed = table.assign(sex=["f", "m", None] * 8, ward=[1, 4] * 12, age=table.age.mask(W == 3))
     exact = st.Automatic(tol=TOL)
 
     def svm(**settings):
@@ -64,6 +66,14 @@ def objects():
         "one class linear": st.OneClassMachine(kernel=st.Linear(), trainer=exact).fit(X + 30),
         "regression": regression(st.SupportVectorRegression, scale=True),
         "nu regression": regression(st.NuSupportVectorRegression),
+        "quantile": regression(st.QuantileRegression, quantile=0.8, scale_target=True),
+        "ball": st.DataDescription(nu=0.3, trainer=exact).fit(X, None, W),
+        "no bias": svm(bias=False, trainer=st.CoordinateDescent(tol=TOL)).fit(X, y, W),
+        "nystroem": svm(kernel=st.Nystroem(st.RBF(), 8), trainer=st.Newton(tol=TOL)).fit(X, y),
+        "natural": svm(probability="natural", class_weight={1: 3}).fit(X, y),
+        "categories": svm(scale=True, missing="mean", categorical=["ward"]).fit(mixed, names),
+        "reduced": plain.strip(vectors=4),
+        "stripped linear": svm(kernel=st.Linear()).fit(X, y).strip(),
     }
     K, states = st.Gram(st.RBF(gamma=1), X), []
     box = {"lower": np.minimum(y, 0), "upper": np.maximum(y, 0)}
@@ -102,6 +112,11 @@ def objects():
         "unfitted search": st.GridSearch(svm(), {"C": [1, 2]}, n_jobs=1),
         "gradient search": st.GradientSearch(svm(loss="squared_hinge"), ["C"]).fit(X, y),
         "path": st.RegularisationPath(svm(), max_C=50).fit(X, y, W),
+        "further trainers": [st.SMO(conjugate=True), st.SMO(selection="platt"), st.InteriorPoint()],
+        "further estimates": [st.CrossValidation(loss="auc"), st.CrossValidation(scoring="f1")],
+        "adaptive search": st.AdaptiveSearch(svm(), ["C"]).fit(X, y, groups=np.arange(24) // 2),
+        "study": st.study_trainers({"moons": (svm(), X, y)}, [st.SMO()], repeats=1),
+        "drop-in": [SVC(probability=True).fit(X, three), SVR().fit(X, y), OneClassSVM().fit(X)],
         "errors": [st.NotFittedError("not yet"), st.ConvergenceWarning("too slow")],
     }
 
@@ -112,6 +127,7 @@ n_features_in_ feature_names_in_ solution fits
 status objective duality_gap kkt_violation iterations kernel_evaluations seconds beta history
 linear lower upper rows group totals ridge unit gram evaluations gradient violation working_set
 best_params best_error best_machine errors results args
+radius margin coef_ intercept_ algorithm multipliers machine_ dual_coef_ support_
 """
 
 

@@ -101,6 +101,7 @@ def test_the_suite_passes_on_the_oldest_declared_versions(python):
     setup.read(ROOT / "setup.cfg")
     declared = [setup["options"]["install_requires"], *setup["options.extras_require"].values()]
     oldest = {f"{n}=={v}.*" for n, v in re.findall(r"(\S+)>=([\d.]+)", "\n".join(declared))}
+    oldest |= {"pyparsing<3.3", "pillow<11.3"}  # later ones warn of what the old matplotlib calls
     run("git", "clone", ROOT, "checkout")
     python("-m", "pip", "install", "-e", "checkout[test]", *oldest)
     assert " passed" in python("-m", "pytest", "-q", "-n", "2", "checkout")

@@ -7,7 +7,7 @@ demo: .venv/.core
 	$(BIN)/python -m svmtoolbox
 
 test: .venv/.test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --durations 5
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal --durations 5
 
 browser: .venv/.test .venv/.browser
 	$(BIN)/python -m pytest -q tests/browser

@@ -5,6 +5,7 @@ So the code can be rearranged without spoiling what users have stored.
 """
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Self
 
 __all__ = ["UPGRADES", "VERSION", "Storable", "blank"]
@@ -26,6 +27,8 @@ def blank(kind: str | type, version: int) -> Any:
             f"This pickle has version {version}, from a newer svmtoolbox. This one reads up to "
             f"version {VERSION}: upgrade it."
         )
+    if isinstance(kind, str) and kind not in _CLASSES:
+        import_module(f"{__package__}.sklearn")  # its classes are not imported with the rest
     return object.__new__(_CLASSES[kind] if isinstance(kind, str) else kind)
 
 

@@ -1,6 +1,7 @@
 """A pytest plugin: every test and doctest runs in an empty folder, and draws without a window."""
 
 import os
+import signal
 from unittest import mock
 
 import matplotlib
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from matplotlib import pyplot
 
 matplotlib.use("Agg")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to Ctrl-C
 settings.register_profile(
     "seeded",
     derandomize=True,

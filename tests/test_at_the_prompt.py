@@ -73,7 +73,8 @@ def test_an_interrupt_leaves_the_earlier_fit(trainer):
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("signals reach the main thread alone")
     machine = st.SupportVectorMachine(trainer=TRAINERS[trainer](), C=1000).fit(X, Y)
-    before, hard = machine.decision_function(X), st.datasets.checkerboard(200_000, noise=0.3)
+    rows = 5000 if trainer == "interior-point" else 200_000  # it would refuse many more
+    before, hard = machine.decision_function(X), st.datasets.checkerboard(rows, noise=0.3)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

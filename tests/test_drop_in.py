@@ -1,6 +1,7 @@
 """`svmtoolbox.sklearn`, against scikit-learn's own estimators and its own tests."""
 
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -44,6 +45,15 @@ EXPECTED_FAILURES = {
 def test_the_plugin_leaves_this_process_the_real_peers():
     import_module("drop_in")
     assert all(getattr(svm, name).__module__.startswith("sklearn.") for name in ours.__all__)
+
+
+def test_a_pickle_opens_in_a_process_that_has_imported_nothing():
+    stored = pickle.dumps(ours.SVC().fit([[0], [1]], ["a", "b"]))
+    script = "import pickle, sys; print(*pickle.load(sys.stdin.buffer).predict([[2], [-1]]))"
+    assert subprocess.check_output([sys.executable, "-c", script], input=stored).split() == [
+        b"b",
+        b"a",
+    ]
 
 
 def test_scikit_learns_own_tests():

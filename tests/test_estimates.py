@@ -176,6 +176,7 @@ def _least(function, start, bounds):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "polynomial"])
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # from an old SciPy
 def test_the_bounds_follow_their_formulas(kernel):
     X, y, _ = sample("hinge", n=30)
     machine = st.SupportVectorMachine(kernel=KERNELS[kernel][0], C=2, trainer=EXACT).fit(X, y)

@@ -22,7 +22,7 @@ MAPPED = {
 
 def texts(rows=1500, words=3000):
     random = np.random.default_rng(0)
-    X = sparse.random_array((rows, words), density=0.004, format="csr", rng=random)
+    X = sparse.random_array((rows, words), density=0.004, format="csr", random_state=random)
     return X, np.where(X @ random.normal(size=words) + random.normal(0, 0.5, rows) > 0.3, 1, -1)
 
 

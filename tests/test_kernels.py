@@ -23,7 +23,9 @@ def test_a_kernel_follows_its_formula(name):
 @pytest.mark.parametrize("features", [1, 2, 7, 33, 200, 1500])
 @pytest.mark.parametrize("density", [0.03, 1.0])
 def test_blocks_and_products_in_every_layout(features, density):
-    X = sparse.random_array((131, features), density=density, rng=1, format="csr")
+    X = sparse.random_array(
+        (131, features), density=density, random_state=np.random.default_rng(1), format="csr"
+    )
     D, gamma, coefficients = X.toarray(), 1 / (1 + features * density), RANDOM.normal(size=50)
     rows, cols = RANDOM.integers(131, size=45), RANDOM.integers(131, size=50)
     for kernel, K in [

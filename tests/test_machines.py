@@ -101,7 +101,9 @@ def test_predictions_follow_float64_on_the_very_boundary(classes, scheme):
 @pytest.mark.parametrize("kernel", [st.RBF(), st.Linear(), st.Laplacian()], ids=repr)
 @pytest.mark.parametrize("density", [0.1, 1])
 def test_one_row_at_a_time_gives_the_same(scheme, kernel, density):
-    rows = sparse.random_array((300, 400), density=density, rng=0, format="csr")
+    rows = sparse.random_array(
+        (300, 400), density=density, random_state=np.random.default_rng(0), format="csr"
+    )
     machine = st.SupportVectorMachine(kernel=kernel, multiclass=scheme).fit(rows, Y)
     singly = [machine.decision_function(rows[[k]])[0] for k in range(20)]
     np.testing.assert_allclose(singly, machine.decision_function(rows[:20]), atol=1e-12)
@@ -195,7 +197,7 @@ def test_a_stripped_machine_predicts_the_same(formulation):
 @pytest.mark.parametrize("scale", [False, True])
 def test_a_billion_columns_cost_what_their_non_zeros_cost(scale):
     random = np.random.default_rng(0)
-    narrow = sparse.random_array((600, 300), density=0.03, rng=random, format="csr")
+    narrow = sparse.random_array((600, 300), density=0.03, random_state=random, format="csr")
     wide = sparse.csr_array((narrow.data, narrow.indices * 3_000_000, narrow.indptr), (600, 10**9))
     y, machine = np.arange(600) % 2, st.SupportVectorMachine(scale=scale)
     expected = machine.fit(narrow, y).decision_function(narrow)

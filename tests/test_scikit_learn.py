@@ -46,6 +46,7 @@ def test_a_precomputed_kernel_is_split_on_both_axes(formulation):
 
 
 @pytest.mark.parametrize("formulation", FORMULATIONS)
+@pytest.mark.skipif(sklearn.__version__.startswith("1.6."), reason="nor can its own SVC do this")
 def test_a_weighted_search_over_a_pipeline(formulation):
     X, y, W = sample(formulation, n=80)
     machine = FORMULATIONS[formulation]()

@@ -338,7 +338,9 @@ def test_dates_fit_from_polars_alone_and_are_converted():
 
 
 def test_sparse_columns_stay_sparse_beside_others():
-    rows = sparse.random_array((90, 300), density=0.02, rng=0, format="csr")
+    rows = sparse.random_array(
+        (90, 300), density=0.02, random_state=np.random.default_rng(0), format="csr"
+    )
     wide = pd.DataFrame.sparse.from_spmatrix(rows).fillna(0).add_prefix("word")
     table = pd.concat([TABLE[["age"]], wide, TABLE[["ward"]]], axis=1)
     svm = SVM(missing="mean", scale=True, trainer=EXACT).fit(table, LABELS)

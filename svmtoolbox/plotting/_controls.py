@@ -19,6 +19,7 @@ _KERNELS = {
 }
 _TRAINERS = {kind.__name__: kind for kind in (Automatic, SMO, Chunking, ActiveSet)}
 _LEFT, _MIDDLE, _WIDTH = 0.67, 0.835, 0.315  # of the controls, as shares of the figure's width
+_FAR_LEFT = -400  # where a slider's bar starts, so that it fills any range that `suit` sets
 _EXACT = "exact leave-one-out"
 
 
@@ -67,7 +68,9 @@ class Controls:
 
         ax = self._axes(_LEFT, bottom, _WIDTH, 0.035)
         style = {"initcolor": "none", "color": self._accent, "track_color": faint(ink(), 0.2)}
-        slider = Slider(ax, "", low, high, valinit=start, **style)
+        slider = Slider(ax, "", _FAR_LEFT, high, valinit=start, **style)
+        slider.valmin = low
+        ax.set_xlim(low, high)
         slider.valtext.set(position=(0, 1.0), verticalalignment="bottom", fontsize="small")
 
         def show(power: float) -> None:
@@ -105,7 +108,6 @@ class Controls:
             slider.valmin, slider.valmax = slider.valmin + shift, slider.valmax + shift
             slider.valinit += shift
             slider.ax.set_xlim(slider.valmin, slider.valmax)
-            slider.poly.set_x(slider.valmin)
             slider.set_val(slider.valinit)
 
     def value(self, name: str) -> float:

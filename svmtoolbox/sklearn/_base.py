@@ -21,13 +21,14 @@ from ..common import (
 )
 from ..fitting import Model, Refitter, check_data, holding, linear_form, model_of
 from ..kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from ..pickles import Storable
 from ..trainers import REMEDIES, Automatic
 
 _LEAST_MEMORY_MB = 1024  # LIBSVM's 200 are for a cache alone, and ours for all of the work
 _ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
 
 
-class Estimator(BaseEstimator, ABC):
+class Estimator(Storable, BaseEstimator, ABC):
     """Attributes that end in an underscore are as in scikit-learn, apart from `machine_`."""
 
     kernel: Any

@@ -30,7 +30,7 @@ def _has_probabilities(classifier: Any) -> bool:
     return classifier.probability not in (False, "deprecated")
 
 
-class Classifier(ClassifierMixin, Estimator):
+class ClassifierBase(ClassifierMixin, Estimator):
     class_weight: Any
     probability: Any
     decision_function_shape: str
@@ -120,7 +120,7 @@ class Classifier(ClassifierMixin, Estimator):
         return np.asarray(np.log(self.predict_proba(X)))
 
 
-class SVC(Classifier):
+class SVC(ClassifierBase):
     """A replacement for ``sklearn.svm.SVC``, which trains a `SupportVectorMachine`."""
 
     def __init__(
@@ -162,7 +162,7 @@ class SVC(Classifier):
         return SupportVectorMachine(C=self.C, **self._settings(y), **parts)
 
 
-class NuSVC(Classifier):
+class NuSVC(ClassifierBase):
     """A replacement for ``sklearn.svm.NuSVC``, which trains a `NuSupportVectorMachine`.
 
     If nu is so small that the classes overlap and leave no margin, `fit` raises nu, and warns.

@@ -12,7 +12,7 @@ from ._base import Estimator
 _FOR_INFINITY = 1e12  # the toolbox's regressions need a finite C
 
 
-class Regressor(RegressorMixin, Estimator):
+class RegressorBase(RegressorMixin, Estimator):
     C: float
 
     @property
@@ -24,7 +24,7 @@ class Regressor(RegressorMixin, Estimator):
         return self._f(X)[:, 0]
 
 
-class SVR(Regressor):
+class SVR(RegressorBase):
     """A replacement for ``sklearn.svm.SVR``, which trains a `SupportVectorRegression`."""
 
     def __init__(
@@ -58,7 +58,7 @@ class SVR(Regressor):
         return SupportVectorRegression(C=self._finite_C, epsilon=self.epsilon, **parts)
 
 
-class NuSVR(Regressor):
+class NuSVR(RegressorBase):
     """A replacement for ``sklearn.svm.NuSVR``, which trains a `NuSupportVectorRegression`."""
 
     def __init__(

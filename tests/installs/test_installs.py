@@ -104,4 +104,4 @@ def test_the_suite_passes_on_the_oldest_declared_versions(python):
     oldest |= {"pyparsing<3.3", "pillow<11.3"}  # later ones warn of what the old matplotlib calls
     run("git", "clone", ROOT, "checkout")
     python("-m", "pip", "install", "-e", "checkout[test]", *oldest)
-    assert " passed" in python("-m", "pytest", "-q", "-n", "2", "checkout")
+    assert " passed" in python("-m", "pytest", "-q", "-n2", "--dist=worksteal", "checkout")

@@ -96,7 +96,9 @@ class TestProbabilities:
         p = svm.predict_proba(self.X)[:, 1]
         roc = metrics.RocCurveDisplay.from_estimator(svm, self.X, self.y)
         assert roc.roc_auc == pytest.approx(metrics.roc_auc_score(self.y, p))
-        assert np.array_equal(CalibrationDisplay.from_estimator(svm, self.X, self.y).y_prob, p)
+        assert np.array_equal(
+            CalibrationDisplay.from_estimator(svm, self.X, self.y, n_bins=5).y_prob, p
+        )
 
     def test_an_explainer_may_drop_the_names_of_a_copy(self):
         """shap does this to the object that predict_proba is bound to."""

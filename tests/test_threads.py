@@ -1,5 +1,6 @@
 """How many threads a fit and a search use, and where a search's chains run."""
 
+import multiprocessing
 import os
 import runpy
 import threading
@@ -158,7 +159,10 @@ def test_every_backend_gives_the_same_results(backend, tmp_path):
     assert at_home == (backend in ("sequential", "threading"))
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="the workers must inherit the patched default")
+@pytest.mark.skipif(
+    multiprocessing.get_all_start_methods()[0] != "fork",
+    reason="the workers must inherit the patched default",
+)
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_multiprocessing_shares_the_cores_and_keeps_finished_rounds(monkeypatch):
     class Interrupted(st.ErrorEstimate):

@@ -97,7 +97,10 @@ class TestProbabilities:
         roc = metrics.RocCurveDisplay.from_estimator(svm, self.X, self.y)
         assert roc.roc_auc == pytest.approx(metrics.roc_auc_score(self.y, p))
         assert np.array_equal(
-            CalibrationDisplay.from_estimator(svm, self.X, self.y, n_bins=5).y_prob, p
+            CalibrationDisplay.from_estimator(
+                svm, self.X, self.y, n_bins=5, strategy="uniform"
+            ).y_prob,
+            p,
         )
 
     def test_an_explainer_may_drop_the_names_of_a_copy(self):

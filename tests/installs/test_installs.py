@@ -38,9 +38,8 @@ def run(*command):
     return done.stdout
 
 
-def from_git(commit=None, extra=None):
-    commit = run("git", "-C", ROOT, "rev-parse", commit or "HEAD").strip()
-    return f"svmtoolbox{f'[{extra}]' if extra else ''} @ git+{ROOT.as_uri()}@{commit}"
+def from_git(commit="HEAD"):
+    return f"git+{ROOT.as_uri()}@{run('git', '-C', ROOT, 'rev-parse', commit).strip()}"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import venv
 from configparser import ConfigParser
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,7 @@ def python(monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     venv.create("env", with_pip=True)
-    return lambda *arguments: run(Path("env/bin/python").absolute(), *arguments)
+    return partial(run, Path("env/bin/python").absolute())
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +96,7 @@ print(st.__version__)
     assert python("-c", START + reopen).strip() == wheel.name.split("-")[1] != "1.0.0"
 
 
-def test_the_suite_passes_on_the_oldest_declared_versions(python):
+def test_the_suite_passes_on_the_oldest_declared_versions(python, monkeypatch):
     setup = ConfigParser()
     setup.read(ROOT / "setup.cfg")
     declared = [setup["options"]["install_requires"], *setup["options.extras_require"].values()]
@@ -103,4 +104,5 @@ def test_the_suite_passes_on_the_oldest_declared_versions(python):
     oldest |= {"pyparsing<3.3", "pillow<11.3"}  # later ones warn of what the old matplotlib calls
     run("git", "clone", ROOT, "checkout")
     python("-m", "pip", "install", "-e", "checkout[test]", *oldest)
-    assert " passed" in python("-m", "pytest", "-q", "-n2", "--dist=worksteal", "checkout")
+    monkeypatch.chdir("checkout")  # from anywhere else, pytest would collect this file again
+    assert " passed" in python("-m", "pytest", "-q", "-n2", "--dist=worksteal")

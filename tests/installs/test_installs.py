@@ -102,6 +102,7 @@ def test_the_suite_passes_on_the_oldest_declared_versions(python, monkeypatch):
     declared = [setup["options"]["install_requires"], *setup["options.extras_require"].values()]
     oldest = {f"{n}=={v}.*" for n, v in re.findall(r"(\S+)>=([\d.]+)", "\n".join(declared))}
     oldest |= {"pyparsing<3.3", "pillow<11.3"}  # later ones warn of what the old matplotlib calls
+    oldest |= {"pandas==2.2.*"}  # the latest refuses the old SciPy for its sparse columns
     run("git", "clone", ROOT, "checkout")
     python("-m", "pip", "install", "-e", "checkout[test]", *oldest)
     monkeypatch.chdir("checkout")  # from anywhere else, pytest would collect this file again

@@ -184,6 +184,34 @@ def test_a_lost_worker_costs_a_rebuilt_shard(client, loss):
         assert soon(lambda: len(client.nthreads()) == 2 and first not in client.nthreads())
 
 
+def lose_the_next_recipient(client, monkeypatch):
+    """End the next worker that is sent its rows, so early that the scheduler has forgotten it."""
+    scatter, pids, ended = client.scatter, client.run(os.getpid), []
+
+    def too_late(items, worker, **options):
+        if worker and not ended:
+            ended.append(worker)
+            os.kill(pids[worker], signal.SIGKILL)
+            assert soon(lambda: worker not in client.nthreads())
+        return scatter(items, worker, **options)
+
+    monkeypatch.setattr(client, "scatter", too_late)
+    return ended
+
+
+def test_a_worker_lost_between_being_listed_and_being_sent_its_rows(client, monkeypatch):
+    ended = lose_the_next_recipient(client, monkeypatch)
+    svm = machine(client).set_params(C=1e-2).fit(X, Y)
+    assert ended
+    assert is_optimal(svm)
+    client.wait_for_workers(2)
+    ended = lose_the_next_recipient(client, monkeypatch)
+    f = svm.decision_function(X)
+    assert ended
+    np.testing.assert_allclose(f, K @ (svm.alpha * Y) - svm.b, atol=1e-10)
+    assert soon(lambda: len(client.nthreads()) == 2)
+
+
 def test_a_cluster_may_grow_and_shrink_during_a_fit(client):
     counts = []
 

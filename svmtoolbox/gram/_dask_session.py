@@ -55,7 +55,7 @@ class Session:
 
         try:
             return shielded(scatter, item)  # so that after Ctrl-C it is still taken off again
-        except (OSError, CancelledError) as error:
+        except (OSError, CancelledError, KeyError) as error:  # KeyError: the worker has just left
             raise Lost(f"{worker or 'A worker'} could not be sent its data") from error
 
     def ask(

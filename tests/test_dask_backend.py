@@ -36,8 +36,8 @@ def cluster(tmp_path_factory):
     os.environ.update(environment)
 
 
-def soon(condition, seconds=30):
-    """Whether something comes true."""
+def soon(condition, seconds=60):
+    """Whether something comes true. Dask may take 30 s to give up a fetch from a dead worker."""
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)

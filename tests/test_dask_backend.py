@@ -36,8 +36,8 @@ def cluster(tmp_path_factory):
     os.environ.update(environment)
 
 
-def soon(condition, seconds=60):
-    """Whether something comes true. Dask may take 30 s to give up a fetch from a dead worker."""
+def soon(condition, seconds=30):
+    """Whether something comes true."""
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)
@@ -61,7 +61,8 @@ def client(cluster, monkeypatch):
     with Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
         yield client
-        assert soon(lambda: is_empty(client))
+        # Dask may take 30 s to give up a fetch from a worker that the test killed.
+        assert soon(lambda: is_empty(client), seconds=60)
 
 
 def machine(client, **settings):

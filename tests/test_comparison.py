@@ -126,14 +126,15 @@ def test_repeats_take_turns_and_give_the_median():
 
 
 def test_the_columns_for_the_test_set_memory_threads_and_precision():
-    trainers = [st.Chunking(threads=1), st.InteriorPoint(threads=3), sklearn.SVC()]
+    # On more threads than one, a peak would depend on how their work happens to overlap.
+    trainers = [st.Chunking(threads=3), st.InteriorPoint(threads=1), sklearn.SVC()]
     table = st.compare_trainers(
         SVM, X[:1000], Y[:1000], trainers=trainers, test=(X[1000:], Y[1000:])
     )
     expected = sklearn.SVC(C=30, gamma=2).fit(X[:1000], Y[:1000]).score(X[1000:], Y[1000:])
     assert table["test_score"] == pytest.approx([expected] * 3, abs=0.003)
     assert table["memory_mb"][1] == pytest.approx(16 * 1000**2 / 2**20, abs=5)
-    assert table["threads"].tolist() == [1, 3, 1]
+    assert table["threads"].tolist() == [3, 1, 1]
     assert table["precision"].tolist() == ["float32", "float64", "float32"]
     assert np.isnan([table[2]["memory_mb"], table[2]["kernel_evaluations"]]).all()
 

@@ -26,6 +26,7 @@ manual: .venv/.manual
 benchmark: .venv/.benchmark
 	$(BIN)/python examples/benchmarks/run.py $(DATA)
 	$(BIN)/python examples/benchmarks/regimes.py $(DATA)
+	$(BIN)/python examples/benchmarks/defaults.py
 
 .venv/.core: setup.cfg
 	$(PYTHON) -m venv .venv

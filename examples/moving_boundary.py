@@ -13,6 +13,6 @@ favoured = (y > 0) & (X[:, 0] < 0.5)
 
 figure, axes = plt.subplots(1, 3, figsize=(12, 3.8), sharey=True, layout="constrained")
 for ax, weight in zip(axes, (0.2, 2, 10)):
-    svm = SupportVectorMachine(kernel=Linear()).fit(X, y, np.where(favoured, weight, 1))
+    svm = SupportVectorMachine(kernel=Linear(), C=1).fit(X, y, np.where(favoured, weight, 1))
     svm.plot(ax, legend=False).set_title(f"The triangles on the left at weight {weight}")
 plt.show()

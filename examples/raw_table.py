@@ -35,10 +35,10 @@ penguins = pd.read_csv(files[0]) if files else made_up_penguins()
 table, species = penguins.drop(columns=["species", "year"]), penguins["species"]
 
 # Each fold tests one year, since the model is meant for the years to come.
-machine = SupportVectorMachine(scale=True, missing="mean", probability=True)
+machine = SupportVectorMachine(probability=True)
 search = AdaptiveSearch(machine, criterion=CrossValidation(folds=3, loss="log_loss"))
 search.fit(table, species, groups=penguins["year"])
-print(search.best_params, search.best_machine.encoded_names_)
+print(search.best_params, search.best_machine.preparation, sep="\n")
 print("Accuracy, with the search inside each fold:", cross_val_score(search, table, species, cv=3))
 
 with tempfile.TemporaryDirectory() as folder:

@@ -1,17 +1,19 @@
-"""Opens the pickles of release 1.0.0, which name classes by the private modules that held them.
+"""Opens the pickles of earlier releases. Importing this registers how their attributes become the
+present ones.
 
-Importing this puts each old name back where such a pickle looks for it, and registers how the old
-attributes become the present ones.
+Those of release 1.0.0 name classes by the private modules that held them, so each old name is also
+put back where such a pickle looks for it.
 """
 
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from . import common, fitting, gram, io, kernels, machines, selection, trainers
+from . import common, fitting, gram, io, kernels, machines, selection, tables, trainers
 from .pickles import UPGRADES, Storable
 
 # `Storable` stands in for a class of which only the attributes are needed, or nothing.
@@ -125,7 +127,29 @@ def _placed_rows(kernel: Any, transform: Any, prepared: Any) -> tuple[Any, Any]:
     return U @ sparse.diags_array(1 / np.where(factors, factors, 1.0)), factors == 0
 
 
-UPGRADES.update(
+def _machine(state: State) -> State:
+    """What is now left open had a value, and "mean" marked no gap."""
+    missing = state.get("missing", "refuse")
+    return {"scale": False} | state | {"missing": "fill" if missing == "mean" else missing}
+
+
+def _schema(state: State) -> State:
+    columns: dict[int, tables.Column] = {
+        j: tables.CategoryColumn(values) for j, values in state["categories"].items()
+    }
+    columns |= {j: tables.TimeColumn.counting(unit) for j, unit in state["units"].items()}
+    return {"columns": columns, "target": state["target"]}
+
+
+def _encoding(state: State) -> State:
+    return state | {"fills": None if state["fills"] is None else tables.Fills(state["fills"])}
+
+
+def _with(**defaults: Any) -> Callable[[State], State]:
+    return lambda state: defaults | state
+
+
+UPGRADES.append(
     {
         gram.Gram: _gram,
         trainers.Solution: _solution,
@@ -135,5 +159,14 @@ UPGRADES.update(
         fitting.Model: _model,
         selection.Search: lambda state: _renamed(state, "_findings", "_results"),
         selection.SearchResults: lambda state: _renamed(state, "results", "table"),
+    }
+)
+UPGRADES.append(
+    {
+        machines.Machine: _machine,
+        machines.Classifier: _with(multiclass="one-vs-one"),
+        fitting.Model: _with(chosen={}),
+        tables.Schema: _schema,
+        tables.Encoding: _encoding,
     }
 )

@@ -8,16 +8,24 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Self
 
-__all__ = ["UPGRADES", "VERSION", "Storable", "blank"]
+__all__ = ["UPGRADES", "VERSION", "Default", "Storable", "blank"]
 
 #: Raise it when a class's name or stored attributes change, and upgrade the older states.
-VERSION = 1
+VERSION = 2
 
 _VERSION_KEY = "svmtoolbox_pickle"
 _CLASSES: dict[str, type] = {}
 
-#: For the classes whose attributes have changed since release 1.0.0, which wrote no version.
-UPGRADES: dict[type, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+#: UPGRADES[v] turns the states of version v into those of the next, for each class that changed.
+#: Release 1.0.0 wrote no version, which counts as 0.
+UPGRADES: list[dict[type, Callable[[dict[str, Any]], dict[str, Any]]]] = []
+
+
+class Default(float):
+    """A parameter's default, which the data may overrule. The same number, if stated, stands.
+
+    Pickles name this class, so it is defined here.
+    """
 
 
 def blank(kind: str | type, version: int) -> Any:
@@ -59,9 +67,9 @@ class Storable:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        if state.pop(_VERSION_KEY, None) is None:
-            for kind in UPGRADES.keys() & type(self).__mro__:
-                state = UPGRADES[kind](state)
+        for upgrades in UPGRADES[state.pop(_VERSION_KEY, 0) :]:
+            for kind in filter(upgrades.__contains__, type(self).__mro__):
+                state = upgrades[kind](state)
         self._restore(state)
 
     def __copy__(self) -> Self:

@@ -38,7 +38,7 @@ def _check_box(machine, alpha, W):
         np.testing.assert_allclose(shares[at_bound[W > 0]], shares.max(), rtol=1e-14)
         return
     squared = getattr(machine, "loss", "") == "squared_hinge"
-    C = np.inf if squared else getattr(machine, "C", 1.0)
+    C = np.inf if squared else getattr(machine, "C_", 1.0)
     assert np.array_equal(at_bound[W > 0], np.abs(alpha[W > 0]) == C * W[W > 0])
     assert (np.abs(alpha[W > 0]) <= C * W[W > 0]).all()
 
@@ -66,7 +66,7 @@ def exact_violation(machine, X, y, W):
             return float(gap) / (2 if hasattr(machine, "nu") else 1)
         g = (exact(signs) if hasattr(machine, "classes_") else 0) - f
         if getattr(machine, "loss", "") == "squared_hinge":
-            g[kept] -= beta[kept] / exact(machine.C * W[kept])
+            g[kept] -= beta[kept] / exact(machine.C_ * W[kept])
         rises = kept & np.where(signs > 0, below_bound, alpha > 0)
         falls = kept & np.where(signs > 0, alpha > 0, below_bound)
         is_nu = isinstance(machine, st.NuSupportVectorMachine)

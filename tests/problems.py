@@ -111,13 +111,17 @@ def _minimise(P, q, equalities, totals, upper):
     return np.array(result.x), np.array(result.z[: len(totals)]), -result.obj_val
 
 
+def _C(machine):
+    return machine.C or machine.C_
+
+
 def interior_point(machine, K, y, W):
     """The signed coefficients, b and the dual objective of `machine`, from the textbook duals."""
     n, Q, zero = len(y), K * np.outer(y, y), np.zeros(int(getattr(machine, "bias", True)))
     if isinstance(machine, st.QuantileRegression):  # in x = alpha - lower
-        lower = machine.C * W * (machine.quantile - 1)
+        lower = _C(machine) * W * (machine.quantile - 1)
         x, (z,), objective = _minimise(
-            K, K @ lower - y, np.ones(n), zero - lower.sum(), machine.C * W
+            K, K @ lower - y, np.ones(n), zero - lower.sum(), _C(machine) * W
         )
         return x + lower, -z, objective + y @ lower - lower @ K @ lower / 2
     if isinstance(machine, st.DataDescription):
@@ -125,7 +129,7 @@ def interior_point(machine, K, y, W):
         alpha, (z,), objective = _minimise(K, -K.diagonal() / 2, np.ones(n), [1.0], upper)
         return alpha, -z, objective
     if isinstance(machine, st.SupportVectorMachine):
-        C_i = machine.C * W
+        C_i = _C(machine) * W
         if machine.loss == "squared_hinge":
             Q, C_i = Q + np.diag(1 / C_i), np.full(n, np.inf)
         alpha, (z,), objective = _minimise(Q, -np.ones(n), y, zero, C_i)
@@ -140,13 +144,13 @@ def interior_point(machine, K, y, W):
     P, sides, C_i = (
         np.block([[K, -K], [-K, K]]),
         np.repeat([1.0, -1.0], n),
-        machine.C * np.tile(W, 2),
+        _C(machine) * np.tile(W, 2),
     )
     q = getattr(machine, "epsilon", 0) - sides * np.tile(y, 2)
     if isinstance(machine, st.SupportVectorRegression):
         x, z, objective = _minimise(P, q, sides, zero, C_i)
     else:
-        totals = np.array([0, machine.C * machine.nu * W.sum()])
+        totals = np.array([0, _C(machine) * machine.nu * W.sum()])
         x, z, objective = _minimise(P, q, [sides, np.ones(2 * n)], totals, C_i)
     return x[:n] - x[n:], -z[0], objective
 
@@ -164,6 +168,6 @@ def kkt_violation(machine, K, y, W):
     else:
         excess = y * (K @ (alpha * y) - machine.b) - 1
         if getattr(machine, "loss", "") == "squared_hinge":
-            excess[W > 0] += alpha[W > 0] / (machine.C * W[W > 0])
+            excess[W > 0] += alpha[W > 0] / (_C(machine) * W[W > 0])
     faults = -excess[idle], np.abs(excess[machine.I]), excess[machine.J]
     return np.concatenate(faults).max(initial=0)

@@ -137,7 +137,7 @@ NASTY = {
 def test_the_certificate_holds_in_exact_arithmetic(backend, kernel, nasty):
     X, y, W = sample("hinge", n=60)
     X, trainer = NASTY[nasty](X), st.Chunking(tol=1e-11, backend=backend)
-    svm = st.SupportVectorMachine(kernel=kernel, C=10, trainer=trainer).fit(X, y, W)
+    svm = st.SupportVectorMachine(kernel=kernel, C=10, trainer=trainer, scale=False).fit(X, y, W)
     assert exact_violation(svm, X, y, W) <= 1.5e-11
 
 

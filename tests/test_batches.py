@@ -73,7 +73,9 @@ def test_nasty_pairs_are_right_or_say_so(seed):
         X += random.choice([0, 1e3, 1e6, 1e9])
         W **= random.choice([1, 10])
         kernel = random.choice([st.Linear(), st.Polynomial(degree=2), st.RBF(gamma=0.5)])
-        svm = st.SupportVectorMachine(C=10 ** random.uniform(-2, 4), kernel=kernel).fit(X, y, W)
+        svm = st.SupportVectorMachine(
+            C=10 ** random.uniform(-2, 4), kernel=kernel, scale=False
+        ).fit(X, y, W)
         for pair, binary in svm.machines.items():
             if binary.solution.converged:
                 signs, own = np.where(y == pair[1], 1, -1), W * np.isin(y, pair)

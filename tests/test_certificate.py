@@ -41,7 +41,10 @@ class Session:
         self.name = random.choice([*FORMULATIONS, "hinge"])
         trainer = TRAINERS[random.choice(list(TRAINERS))](max_iter=30_000)
         self.machine = FORMULATIONS[self.name](
-            kernel=KERNELS[random.integers(len(KERNELS))], trainer=trainer, warm_start=True
+            kernel=KERNELS[random.integers(len(KERNELS))],
+            trainer=trainer,
+            warm_start=True,
+            scale=False,
         )
         self.offset = random.choice([0, 0, 1e3, 1e6, 1e9]) * (random.uniform(size=3) < 0.6)
         self.decades = random.choice([0, 0, 1, 6])
@@ -117,7 +120,7 @@ def test_random_calls_on_nasty_data_are_right_or_say_so(batch):
 @pytest.mark.filterwarnings("ignore::svmtoolbox.ConvergenceWarning")
 def test_removing_outliers_leaves_no_trace_of_them(trainer):
     X, y, W = noisy()
-    svm = st.SupportVectorMachine(kernel=st.Polynomial()).fit(X, y)
+    svm = st.SupportVectorMachine(kernel=st.Polynomial(), C=1).fit(X, y)
     svm.set_params(trainer=TRAINERS[trainer](), warm_start=True).fit(X, y)
     svm.add([[1e5, 1e5, 0]] * 2, [-1, 1]).remove([120, 121])
     assert svm.solution.converged
@@ -234,7 +237,7 @@ class TestStalls:
         X, y, _ = noisy(300)
         X[0, 0] = 9999999
         X, y = np.roll(X, 7, axis=0), np.roll(y, 7)
-        svm = st.SupportVectorMachine(kernel=st.Polynomial(), trainer=TRAINERS[trainer]())
+        svm = st.SupportVectorMachine(kernel=st.Polynomial(), C=1, trainer=TRAINERS[trainer]())
         with pytest.warns(st.ConvergenceWarning, match=r"precision.*Row 7 .*scale=True"):
             svm.fit(X, y)
         assert svm.solution.iterations < 10**6
@@ -242,7 +245,7 @@ class TestStalls:
         assert svm.set_params(scale=True).fit(X, y).solution.converged
 
     def test_a_cubic_kernel_on_unscaled_spambase(self):
-        svm = st.SupportVectorMachine(kernel=st.Polynomial())
+        svm = st.SupportVectorMachine(kernel=st.Polynomial(), C=1)
         with pytest.warns(st.ConvergenceWarning, match=r"precision.*scale=True"):
             svm.fit(*dense("spambase"))
         assert svm.solution.iterations < 10**6

@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 
 import svmtoolbox as st
-from svmtoolbox.selection import _splits
+from svmtoolbox.fitting import whole_groups
 
 SVM, EXACT = st.SupportVectorMachine, st.Automatic(tol=1e-9)
 X, Y = st.datasets.moons(90, noise=0.4)
@@ -49,7 +49,11 @@ EXPECTED = {
 @pytest.mark.parametrize("loss", EXPECTED)
 def test_a_named_loss_is_scikit_learns(loss, data):
     (method, metric), svm = EXPECTED[loss], SVM(probability=loss == "log_loss", trainer=EXACT)
-    expected = metric(data[1], held_out(svm, *data, method), sample_weight=W)
+    outputs, tests = held_out(svm, *data, method), [np.arange(len(W))]
+    if loss in ("auc", "average_precision"):  # each fold has a ranking of its own
+        tests = [test for _, test in FOLDS]
+    each = [metric(data[1][at], outputs[at], sample_weight=W[at]) for at in tests]
+    expected = np.average(each, weights=[W[at].sum() for at in tests])
     estimate = st.CrossValidation(folds=FOLDS, loss=loss).estimate(svm.fit(*data, W))
     assert estimate == pytest.approx(expected, abs=1e-6)
 
@@ -63,8 +67,8 @@ def test_ties_count_half():
 
 
 @pytest.mark.parametrize("data", [(X, Y), (MANY, CLASSES)], ids=["two", "three"])
-@pytest.mark.parametrize("loss", ["auc", "hinge"])
-def test_leave_one_out_gives_true_decision_values(loss, data):
+def test_leave_one_out_gives_true_decision_values(data):
+    loss = "hinge"
     svm = SVM(kernel=st.RBF(gamma=1), multiclass="one-vs-rest", trainer=EXACT)
     folds = [(np.delete(np.arange(90), row), [row]) for row in range(90)]
     f = held_out(svm, *data, "decision_function", folds, np.ones(90))
@@ -201,7 +205,7 @@ class TestGroups:
         random = np.random.default_rng(0)
         groups = random.integers(60, size=900)
         classes = (groups % 6 == 0).astype(int)  # ten groups hold the rare class
-        fold_of = _splits._whole_groups(groups, classes, 5, random)
+        fold_of = whole_groups(groups, classes, 5, random)
         assert all(len(set(fold_of[groups == group])) == 1 for group in range(60))
         assert np.ptp(np.bincount(fold_of)) < 30
         assert [len(set(groups[(fold_of == k) & (classes == 1)])) for k in range(5)] == [2] * 5

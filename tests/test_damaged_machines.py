@@ -119,11 +119,12 @@ def spoiled(name, array):
 @pytest.mark.parametrize("kind", MAIN)
 def test_an_impossible_array_is_named(kind):
     header, arrays = saved(kind)
+    may_have_gaps = "fills" in arrays and header["source"] in ("fit", "strip")
     for name, array in arrays.items():
         # A wrong length shows in the first array that depends on it.
         cause = {"sizes": "(sizes|history)", "classes": "(classes|class_weights)"}.get(name, name)
         for version in spoiled(name, array):
-            is_a_gap = (kind, name) == ("table", "X") and np.isfinite(array.flat[0])
+            is_a_gap = name in ("X", "X_data") and np.isfinite(array.flat[0]) and may_have_gaps
             is_a_gap = is_a_gap and version.dtype == float and np.isnan(version.flat[0])
             is_relabelled = (kind, name) == ("w", "classes") and version.shape == (3,)
             is_relabelled = is_relabelled and version.dtype == int

@@ -237,7 +237,9 @@ class TestCrossValidation:
         X = self.X * np.where(np.arange(120)[:, None] == 0, [300, 1], 1)
         peer = pipeline.make_pipeline(preprocessing.StandardScaler(), svm.SVR(tol=1e-7))
         predicted = model_selection.cross_val_predict(peer, X, self.y, cv=self.splitter)
-        machine = st.SupportVectorRegression(scale=True, trainer=EXACT).fit(X, self.y)
+        machine = st.SupportVectorRegression(C=1, epsilon=0.1, scale=True, trainer=EXACT).fit(
+            X, self.y
+        )
         losses = st.CrossValidation(folds=self.splitter, loss="absolute_error").per_row(machine)
         np.testing.assert_allclose(losses, np.abs(predicted - self.y), atol=1e-4)
 

@@ -117,7 +117,7 @@ def test_with_many_features_newton_takes_over_only_if_pair_steps_are_many(C, cho
 def test_text_goes_to_coordinate_descent_and_agrees_with_liblinear(loss):
     X, y = texts()
     X.indices, X.indptr = X.indices.astype("i4"), X.indptr.astype("i4")
-    svm = st.SupportVectorMachine(kernel=st.Linear(), loss=loss, bias=False).fit(X, y)
+    svm = st.SupportVectorMachine(kernel=st.Linear(), C=1, loss=loss, bias=False).fit(X, y)
     peer = LinearSVC(loss=loss, C=1 if loss == "hinge" else 0.5, fit_intercept=False, tol=1e-6)
     assert svm.solution.algorithm == "CoordinateDescent"
     np.testing.assert_allclose(svm.w, peer.set_params(max_iter=10**5).fit(X, y).coef_[0], atol=5e-3)

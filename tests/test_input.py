@@ -72,7 +72,7 @@ def _spoilt(array, value):
         ((_spoilt(X, np.nan), Y), "NaN.*row 7, column 1"),
         ((sparse.csr_array(_spoilt(X, np.inf)), Y), "inf.*row 7, column 1"),
         ((pd.DataFrame(_spoilt(X, np.nan), columns=list("abc")), Y), "row 7, column 'b'"),
-        ((pd.DataFrame(X).assign(born=pd.Timestamp("2020-01-01")), Y), "born"),
+        ((pd.DataFrame(X).assign(born="01/02/2020"), Y), "born"),
         ((X, _spoilt(Y, np.nan)), "y.*row 7"),
         ((X, Y, _spoilt(W, -1)), "sample_weight.*row 7"),
         ((X, Y, 0 * W), "Every sample_weight is zero"),
@@ -85,7 +85,7 @@ def _spoilt(array, value):
     ],
 )
 def test_bad_data_is_refused_and_the_machine_stays(data, cause):
-    machine = st.SupportVectorMachine().fit(X, Y)
+    machine = st.SupportVectorMachine(missing="refuse").fit(X, Y)
     before = machine.alpha
     with pytest.raises((ValueError, TypeError), match=cause):
         machine.fit(*data)
@@ -112,8 +112,9 @@ def test_columns_are_checked_at_prediction():
     frame = pd.DataFrame(X, columns=list("abc"))
     machine = st.SupportVectorMachine().fit(frame, Y)
     assert machine.feature_names_in_.tolist() == list("abc")
-    with pytest.raises(ValueError, match="order must be a, b, c"):
-        machine.predict(frame[list("cba")])
+    assert np.array_equal(
+        machine.decision_function(frame[list("cba")]), machine.decision_function(X)
+    )
     with pytest.raises(ValueError, match="missing: c; unknown: d"):
         machine.predict(frame.rename(columns={"c": "d"}))
     with pytest.raises(ValueError, match="2 features"):

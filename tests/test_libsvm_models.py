@@ -75,7 +75,7 @@ def test_libsvm_gives_the_same_probabilities():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"scale": True}, "scale=True"),
+        ({"scale": True}, "scaled columns"),
         ({"kernel": st.Laplacian()}, "Laplacian"),
         ({"kernel": st.RBF(gamma=[1, 2])}, "per feature"),
         ({"multiclass": "dag"}, "dag"),

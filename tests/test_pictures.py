@@ -63,7 +63,7 @@ def test_every_machine_draws(formulation, features):
     assert (len(free), len(bounded)) == (len(machine.I), len(machine.J))
     riser = getattr(machine, "epsilon_", formulation != "one-class")
     if formulation == "squared-hinge":
-        riser = 1 - machine.alpha[machine.I] / (machine.C * W[machine.I])
+        riser = 1 - machine.alpha[machine.I] / (machine.C_ * W[machine.I])
     np.testing.assert_allclose(np.abs(free[:, 0]), np.abs(riser * 1.0), atol=2e-3)
     assert idle[:, 1].tolist() == [0] * (len(rows) - len(machine.support))
 

@@ -10,11 +10,20 @@ from pathlib import Path
 import pytest
 from names import describe
 from shared import ROOT
-from stored import seen
+from stored import as_released, seen
 
 import svmtoolbox as st
 
 RECORDS = [zipfile.Path(path) for path in sorted((ROOT / "tests" / "releases").glob("*.zip"))]
+
+#: Each has its upgrade step in CHANGELOG.md.
+CHANGED_DEFAULTS = {
+    ("C", "1.0", "None"),
+    ("epsilon", "0.1", "None"),
+    ("scale", "False", "'auto'"),
+    ("missing", "'refuse'", "'mean'"),
+    ("multiclass", "'one-vs-one'", "None"),
+}
 
 
 def recorded_files(suffix):
@@ -45,7 +54,7 @@ def assert_old_calls_work(then, now, where):
     for name, default in new.items():
         if name not in old:
             assert default is not None, f"{where} needs the new argument {name}"
-        elif old[name] is not None:
+        elif old[name] is not None and (name, old[name], default) not in CHANGED_DEFAULTS:
             assert default == old[name], f"{where}: the default of {name}"
 
 
@@ -61,6 +70,8 @@ def assert_still_shows(then, now, where):
             assert_still_shows(*pair, where)
     elif isinstance(then, float):
         assert now == pytest.approx(then, rel=1e-7, abs=1e-7, nan_ok=True), where
+    elif where.endswith("repr"):
+        assert as_released(now) == as_released(then), where
     else:
         assert now == then, where
 

@@ -10,6 +10,7 @@ from cases import MACHINES
 from problems import FORMULATIONS, KERNELS, Cauchy, sample
 from scipy import sparse
 from shared import ROOT, values
+from stored import as_released
 
 import svmtoolbox as st
 
@@ -26,7 +27,10 @@ def test_files_of_format_1_open(name):
     folder = ROOT / "tests" / "format1"
     expected = json.loads((folder / "expected.json").read_text())
     machine, probe, expected = st.load(folder / f"{name}.npz"), expected["probe"], expected[name]
-    assert (repr(machine), machine.support.tolist()) == (expected["repr"], expected["support"])
+    assert (as_released(repr(machine)), machine.support.tolist()) == (
+        expected["repr"],
+        expected["support"],
+    )
     assert len(machine.training_data[1]) == expected["rows"]
     assert machine.solution.objective == pytest.approx(expected["objective"], rel=1e-12)
     np.testing.assert_allclose(values(machine, probe), expected["f"], rtol=1e-9)
@@ -91,7 +95,7 @@ def test_bad_files_are_refused():
 
     Path("cut.npz").write_bytes(Path("good.npz").read_bytes()[:-200])
     np.savez("foreign.npz", a=X)
-    np.savez("newer.npz", **arrays | header(svmtoolbox_format=3))
+    np.savez("newer.npz", **arrays | header(svmtoolbox_format=4))
     np.savez("pickled.npz", **arrays | {"y": np.array([Trap()] * 40)})
     np.savez("outside.npz", **arrays | {"rows": arrays["rows"] + 1})
     with zipfile.ZipFile("bomb.npz", "w", zipfile.ZIP_DEFLATED) as file:

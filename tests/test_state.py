@@ -71,22 +71,27 @@ def test_probabilities_at_any_size_of_weight(factor):
     assert p[Y < 0].mean() < 0.35 < 0.65 < p[Y > 0].mean()
 
 
-#: What a pickle of version 1 holds. A change here needs a new `pickles.VERSION`, and an upgrade.
+#: What a pickle of version 2 holds. A change here needs a new `pickles.VERSION`, and an upgrade.
 FIELDS = {
     "LandmarkSpace": "kernel transform centred landmarks error",
-    "Data": "X y weights names table schema encoding raw memo",
-    "Schema": "categories units target",
-    "Encoding": "codes fills target",
+    "Data": "X y weights names table schema encoding raw memo groups",
+    "Schema": "columns target",
+    "NumberColumn": "marks",
+    "CategoryColumn": "values is_exact",
+    "TimeColumn": "kind unit format",
+    "UnusedColumn": "reason",
+    "Fills": "means columns",
+    "Encoding": "codes fills target unused gappy marks_gaps unseen",
     "FeatureSpace": "kernel transform centred",
     "MatrixSpace": "kernel transform centred",
     "RowTransform": "columns centre mean deviation is_sparse nonzeros far",
     "Model": "settings data space parts seconds classes class_weights "
-    "sigmoids source file_order given strip_error",
+    "sigmoids source file_order given strip_error chosen threshold",
     "TrainingSet": "rows targets weights",
     "BinaryModel": "rows targets weights coefficients bounds outputs errors offset b solution tube",
     "Solution": "status objective duality_gap kkt_violation iterations kernel_evaluations "
     "seconds beta history multipliers gradient gradient_errors algorithm",
-    "SearchResults": "table errors params error place best data seconds axes settings",
+    "SearchResults": "table errors params error place best data seconds axes settings loss",
     "PathPieces": "model results starts places values slopes settings",
 }
 
@@ -110,7 +115,7 @@ class TestPickles:
 
     def test_a_newer_one_is_refused(self, monkeypatch):
         with monkeypatch.context() as later:
-            later.setattr(pickles, "VERSION", 2)
+            later.setattr(pickles, "VERSION", pickles.VERSION + 1)
             stored = pickle.dumps(st.RBF())
         with pytest.raises(ValueError, match="newer svmtoolbox"):
             pickle.loads(stored)

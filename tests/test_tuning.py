@@ -110,7 +110,7 @@ class TestOneClass:
         search = st.GridSearch(st.OneClassMachine(), grid, criterion=st.CrossValidation(loss=loss))
         f = search.fit(rows, labels).decision_function(ring(1)[0])
         assert roc_auc_score(labels, f) > 0.7  # a wide kernel calls the ring's inside most usual
-        alone = st.OneClassMachine().set_params(**search.best_params).fit(rows)
+        alone = st.OneClassMachine().set_params(**search.best_params).fit(rows, None, labels > 0)
         assert np.array_equal(search.best_machine.alpha, alone.alpha)
 
     def test_other_labels_and_none(self):

@@ -98,7 +98,7 @@ def many_classes(options):
     from sklearn.svm import SVC
 
     X, y = blobs(2020, 10, 100)
-    svm, peer = st.SupportVectorMachine(kernel=st.RBF(gamma=0.05)), SVC(gamma=0.05)
+    svm, peer = st.SupportVectorMachine(kernel=st.RBF(gamma=0.05), C=1), SVC(gamma=0.05)
     ours, theirs = (
         best_time(partial(each.fit, X[:2000], y[:2000]), warm_up=True) for each in (svm, peer)
     )
@@ -114,7 +114,7 @@ def nystroem_fit(library, rows, loss):
     """Seconds, test error and peak memory. The peer has its defaults: the squared hinge."""
     X, y = clouds(rows + 100_000, 10)
     if library == "svmtoolbox":
-        model = st.SupportVectorMachine(kernel=st.Nystroem(st.RBF(gamma=0.1), 256), loss=loss)
+        model = st.SupportVectorMachine(kernel=st.Nystroem(st.RBF(gamma=0.1), 256), C=1, loss=loss)
     else:
         from sklearn import kernel_approximation, pipeline, svm
 

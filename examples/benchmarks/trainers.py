@@ -21,7 +21,10 @@ def regimes():
         "300 rows": (svm(), lambda: clouds(300, 10)),
         "20,000 rows": (svm(), lambda: clouds(20_000, 10)),
         "20 classes, 2,000 rows": (svm(), lambda: blobs(2000, 10, 20)),
-        "regression, 5,000 rows": (st.SupportVectorRegression(), lambda: waves(5000, 8)),
+        "regression, 5,000 rows": (
+            st.SupportVectorRegression(C=1, epsilon=0.1),
+            lambda: waves(5000, 8),
+        ),
         "C = 1e5, 3,000 rows, few free": (svm(kernel=smooth, C=1e5), lambda: clouds(3000, 3)),
         "C = 1e3, 3,000 rows, many free": (svm(kernel=smooth, C=1e3), lambda: clouds(3000, 8)),
         "squared hinge, C = 100, 3,000 rows": (

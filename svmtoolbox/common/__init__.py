@@ -1,6 +1,17 @@
 """What every layer uses: checks of input, parameters, tables, warnings, progress and threads."""
 
-from ._arrays import EPSILON, Array, Rows, deviation, is_same_rows, scatter, stack
+from ._arrays import (
+    EPSILON,
+    Array,
+    Rows,
+    dense_column,
+    deviation,
+    gap_counts,
+    has_gaps,
+    is_same_rows,
+    scatter,
+    stack,
+)
 from ._display import Summarised, Table, listed
 from ._exceptions import ConvergenceWarning, NotFittedError, not_fitted, optional, warn
 from ._parameters import (
@@ -48,7 +59,10 @@ __all__ = [
     "check_weights",
     "checking",
     "checkpoint",
+    "dense_column",
     "deviation",
+    "gap_counts",
+    "has_gaps",
     "holds_vectors",
     "is_at_a_prompt",
     "is_same_rows",

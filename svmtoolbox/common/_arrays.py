@@ -1,5 +1,6 @@
 """Names for the array types that the annotations use, and some small operations on them."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +29,25 @@ def deviation(values: Array, weights: Array) -> float:
     size = float(np.abs(shifted).max()) or 1.0
     centred = shifted / size - np.average(shifted / size, weights=shares)
     return size * float(np.sqrt(np.average(centred**2, weights=shares)))
+
+
+def dense_column(X: Rows, column: int) -> Array:
+    return np.asarray(X[:, [column]].toarray()[:, 0] if sparse.issparse(X) else X[:, column])
+
+
+def has_gaps(X: Rows) -> bool:
+    """Whether rows of numbers hold a NaN."""
+    return math.isnan((X.data if sparse.issparse(X) else X).min(initial=0.0))
+
+
+def gap_counts(X: Rows, counted: Array | None = None) -> tuple[Array, Array]:
+    """The columns that hold a NaN, in the `counted` rows or else in any, and how many each has."""
+    if not has_gaps(X):
+        return np.zeros(0, int), np.zeros(0, int)
+    X = X if counted is None else X[np.flatnonzero(counted)]
+    gaps = X.indices[np.isnan(X.data)] if sparse.issparse(X) else np.nonzero(np.isnan(X))[1]
+    columns, counts = np.unique(gaps, return_counts=True)
+    return columns, counts
 
 
 def stack(upper: Rows, lower: Rows) -> Rows:

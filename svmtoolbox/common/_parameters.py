@@ -104,7 +104,7 @@ class Parameterised(Storable):
         nested: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
             name, _, rest = key.partition("__")
-            if name not in self._defaults:
+            if not self._can_set(name):
                 known = ", ".join(self._defaults) or "none"
                 raise ValueError(
                     f"{type(self).__name__} has no parameter {name!r}; it has {known}."
@@ -122,6 +122,9 @@ class Parameterised(Storable):
         for name in {key.partition("__")[0] for key in params}:  # another thread may be fitting
             setattr(self, name, getattr(changed, name))
         return self
+
+    def _can_set(self, name: str) -> bool:
+        return name in self._defaults
 
     def _nested(self, name: str) -> Any:
         """The object that ``name__...`` refers to."""

@@ -16,6 +16,7 @@ from ._given_data import (
     is_transformed,
     remember_given_data,
 )
+from ._held_out import whole_groups
 from ._linear import linear_form
 from ._machines import (
     check_machine,
@@ -27,9 +28,10 @@ from ._machines import (
     stock,
     unfitted,
     with_trainer,
-    without_sigmoids,
+    without_inner_folds,
 )
 from ._model import Model
+from ._open_values import USUAL
 from ._pairs import pair_numbers, pairs_of_each_class
 from ._probability import LEAST_PAIRWISE
 from ._recipe import Recipe
@@ -42,6 +44,7 @@ __all__ = [
     "LEAST_PAIRWISE",
     "MOST_CLASSES",
     "THREADS_FROM",
+    "USUAL",
     "BinaryModel",
     "Classification",
     "Data",
@@ -82,8 +85,9 @@ __all__ = [
     "stock",
     "unfitted",
     "warn_of_trouble",
+    "whole_groups",
     "with_rows_added",
     "with_rows_removed",
     "with_trainer",
-    "without_sigmoids",
+    "without_inner_folds",
 ]

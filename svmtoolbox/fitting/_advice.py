@@ -1,13 +1,18 @@
 """What to tell a user whose fit is not to be trusted."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..common import ConvergenceWarning, deviation, warn
 from ..gram import KernelMatrix
+from ..kernels import drowning_feature
 from ..trainers import REMEDIES, Solution
+from ._data import Data
 from ._model import Model
+
+_SAMPLE = 256  # rows, from which the columns' variances are judged
 
 
 def warn_of_trouble(model: Model) -> None:
@@ -15,17 +20,20 @@ def warn_of_trouble(model: Model) -> None:
         solution, tol, matrix = model.solution, model.recipe.trainer.tol, _matrix(model)
         part = next(part for part in model.parts if not part.solution.converged)
         unit = model.recipe.pose(matrix, part).unit or 1.0
-        tightened = f", which is tightened to {tol * unit:.2g} here" if unit < 0.4 else ""
+        change = "tightened" if unit < 0.4 else "loosened" if unit > 2.5 else ""
+        here = f", which is {change} to {tol * unit:.2g} here" if change else ""
         advice = REMEDIES[solution.status]
         if solution.status == "precision":
             advice = _why_imprecise(model, part.solution, unit)
         warn(
             f"Training stopped ({solution.status}) with a KKT violation of "
-            f"{solution.kkt_violation:.3g}, against tol={tol:g}{tightened}. {advice}",
+            f"{solution.kkt_violation:.3g}, against tol={tol:g}{here}. {advice}",
             ConvergenceWarning,
         )
     if model.recipe.task.has_tube and not model.recipe.scale_target:
         _warn_of_the_targets_scale(model)
+    if getattr(model.settings, "scale", None) == "auto" and not model.recipe.scale:
+        _warn_of_a_drowning_column(model)
     if doubt := doubt_of_kernel(model):
         warn(f"{doubt} Use another kernel, or other parameters.", ConvergenceWarning)
 
@@ -44,10 +52,10 @@ def doubt_of_kernel(model: Model) -> str:
 
 
 def _warn_of_the_targets_scale(model: Model) -> None:
-    """C and epsilon are in the units of y, and their usual values suit a deviation near 1."""
-    part, C = model.parts[0], getattr(model.settings, "C", math.inf)
+    """A stated C or epsilon is in the units of y, whatever those are."""
+    part, C = model.parts[0], getattr(model.settings, "C", None) or math.inf
     spread = deviation(part.targets, part.weights)
-    if 0 < spread < min(part.tube, 0.1):
+    if 0 < spread < min(part.tube, 0.1) and "epsilon" not in model.chosen:
         cause = f"The tube's half-width, {part.tube:.3g}, is more than"
     elif spread > max(10, 20 * C * part.weights.mean()):
         if deviation(part.outputs, part.weights) > 0.3 * spread:
@@ -56,9 +64,33 @@ def _warn_of_the_targets_scale(model: Model) -> None:
     else:
         return
     warn(
-        f"{cause} the deviation of y, {spread:.3g}, so f is almost constant. Pass "
-        "scale_target=True, or choose C and epsilon in the units of y."
+        f"{cause} the deviation of y, {spread:.3g}, so f is almost constant. Leave C and epsilon "
+        "open, or choose them in the units of y."
     )
+
+
+def _warn_of_a_drowning_column(model: Model) -> None:
+    kernel, data = model.space.traits, model.data
+    if not kernel.has_width:
+        return
+    rows = np.flatnonzero(data.weights)
+    rows = rows[:: len(rows) // _SAMPLE + 1]
+    feature = drowning_feature(model.space.transform, data.X[rows], data.weights[rows])
+    if feature is not None and feature < data.X.shape[1] - data.encoding.indicators:
+        name = _column_of(data, feature)
+        warn(
+            f"Column {name!r} varies so much more than the others that the "
+            "kernel sees little else: a width that you state applies to the columns in their own "
+            "units. Leave the width open, or pass scale=True. scale=False says that this is meant."
+        )
+
+
+def _column_of(data: Data, feature: int) -> Any:
+    """The caller's name or number for a feature that is no indicator."""
+    read = data.as_read
+    for left_out in sorted([*data.encoding.codes, *data.encoding.unused]):
+        feature += left_out <= feature
+    return feature if read.names is None else read.names[feature]
 
 
 def _matrix(model: Model) -> KernelMatrix:
@@ -86,7 +118,11 @@ def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
     if largest > 1e4 and model.space.traits.is_matrix:
         causes.append(f"The kernel's values reach {largest:.0e}: make it from scaled features.")
     elif largest > 1e4:
-        remedy = "lower gamma or the degree" if model.recipe.scale else "pass scale=True"
+        remedy = (
+            "lower gamma or the degree"
+            if model.space.transform.deviation is not None
+            else "pass scale=True"
+        )
         causes.append(f"The kernel works with numbers as large as {largest:.0e}: {remedy}.")
     if weights.max() > 1e6 * weights.min():
         causes.append(

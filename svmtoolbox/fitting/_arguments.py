@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Rows, check_rows, check_weights, holds_vectors
-from ..kernels import check_training_rows, traits
+from ..common import Array, Rows, check_rows, check_weights, holds_vectors
+from ..kernels import check_training_rows
 from ..tables import (
     Schema,
-    check_names,
+    TrainingTable,
     column_names,
     is_table,
-    notice,
-    read_training_rows,
+    places_by_name,
+    take_columns,
     take_rows,
     target_name,
 )
@@ -23,18 +23,36 @@ from ._model import Model
 from ._recipe import Recipe
 from ._tasks import Task
 
-_FEW_CATEGORIES = 12  # a column with no more than this is never taken for an identifier
-
 
 def training_data(owner: str, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Data:
     """What the toolbox's own `fit` makes of its arguments."""
-    rows, schema = _training_rows(recipe, X)
-    data = with_targets(owner, recipe.task, rows, y, sample_weight)
-    data = replace(data, names=column_names(X), schema=replace(schema, target=target_name(y)))
-    _require_weight(data)
-    if schema.categories or recipe.missing == "mean":
-        _check_columns(data)
-    return data
+    rows, schema = _rows_for_the_kernel_alone(recipe, X), Schema()
+    if rows is None:
+        table = TrainingTable(X, recipe.treatments)
+        targets, weights = _targets_and_weights(owner, recipe.task, table.length, y, sample_weight)
+        _require_weight(weights)
+        # A user's kernel may count on its columns' places, or look a row up by its number.
+        rows, schema = table.read(targets, weights, recipe.missing, recipe.kernel_traits.is_users)
+        data = Data(rows, targets, weights, table.names)
+    else:
+        data = replace(
+            with_targets(owner, recipe.task, rows, y, sample_weight), names=column_names(X)
+        )
+        _require_weight(data.weights)
+    return replace(data, schema=replace(schema, target=target_name(y)))
+
+
+def _rows_for_the_kernel_alone(recipe: Recipe, X: Any) -> Rows | None:
+    """X, if it is a kernel matrix, or text or other objects that a user's kernel gets as such."""
+    kernel = recipe.kernel_traits
+    if kernel.is_matrix:
+        if recipe.treatments is not None:
+            raise ValueError("categorical and treat apply to features, not to a kernel matrix.")
+        return check_training_rows(recipe.kernel, X)
+    if kernel.takes_objects and recipe.treatments is None:
+        rows = check_rows(X, objects=True, copy=True, missing="keep", names=column_names(X))
+        return None if holds_vectors(rows) else rows
+    return None
 
 
 def any_data(owner: str, task: Task, X: Any, y: Any, sample_weight: Any) -> Data:
@@ -45,7 +63,7 @@ def any_data(owner: str, task: Task, X: Any, y: Any, sample_weight: Any) -> Data
         rows = X.tocsr(copy=True) if hasattr(X, "tocsr") else np.array(X, ndmin=1)
     data = with_targets(owner, task, rows, y, sample_weight)
     data = replace(data, names=column_names(X), schema=Schema(target=target_name(y)))
-    _require_weight(data)
+    _require_weight(data.weights)
     return data
 
 
@@ -55,52 +73,31 @@ def with_table(data: Data, X: Any) -> Data:
 
 def with_targets(owner: str, task: Task, rows: Rows, y: Any, sample_weight: Any) -> Data:
     """Checked rows, with their targets and weights."""
+    return Data(rows, *_targets_and_weights(owner, task, rows.shape[0], y, sample_weight))
+
+
+def _targets_and_weights(
+    owner: str, task: Task, n: int, y: Any, sample_weight: Any
+) -> tuple[Array, Array]:
     if y is None and task.needs_y:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
-    n = rows.shape[0]
-    return Data(rows, task.check_targets(y, n), check_weights(sample_weight, n))
+    return task.check_targets(y, n), check_weights(sample_weight, n)
 
 
-def _require_weight(data: Data) -> None:
-    if not data.weights.any():
+def _require_weight(weights: Array) -> None:
+    if not weights.any():
         raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
-
-
-def _training_rows(recipe: Recipe, X: Any) -> tuple[Rows, Schema]:
-    """A user's kernel gets text as it is, unless the machine is told to encode it."""
-    kernel = traits(recipe.kernel)
-    is_encoded = recipe.categorical is not None or recipe.missing != "refuse"
-    if kernel.is_matrix and is_encoded:
-        raise ValueError("categorical and missing apply to features, not to a kernel matrix.")
-    if kernel.is_matrix or (kernel.takes_objects and not is_encoded):
-        return check_training_rows(recipe.kernel, X), Schema()
-    return read_training_rows(X, recipe.categorical, recipe.missing)
-
-
-def _check_columns(data: Data) -> None:
-    """Look for a column that has no value, or has another category in nearly every row."""
-    X = data.X[np.flatnonzero(data.weights)]
-    names = range(X.shape[1]) if data.names is None else data.names
-    gaps = X.indices[np.isnan(X.data)] if sparse.issparse(X) else np.nonzero(np.isnan(X))[1]
-    for j in np.flatnonzero(np.bincount(gaps) == X.shape[0])[:1]:
-        raise ValueError(f"Column {names[j]!r} has no value in any row with weight. Drop it.")
-    for j in data.schema.categories:
-        count = len(np.unique(sparse.csr_array(X[:, [j]]).toarray()))
-        if count > max(X.shape[0] / 2, data.weights.sum() / 2, _FEW_CATEGORIES):
-            notice(
-                f"Column {names[j]!r} has {count} categories in {X.shape[0]} rows, like an "
-                "identifier or free text. Such categories say nothing about new rows: drop it."
-            )
 
 
 def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
     """X as it is read, if it has the columns that the model was fitted on."""
     read = model.data.as_read
     known, schema = read.X, read.schema
-    check_names(read.names, column_names(X))
     if holds_vectors(known):
-        rows, schema = schema.read(X, model.recipe.missing)
+        rows, schema = schema.read(X, model.recipe.missing, read.names)
     else:
+        places = places_by_name(read.names, column_names(X))
+        X = X if places is None else take_columns(X, list(places.values()))
         rows = check_rows(X, objects=True)
     if known.ndim == 1 and rows.ndim == 2:  # objects that happen to be sequences of one length
         return np.fromiter(X, dtype=object, count=len(X)), schema
@@ -113,7 +110,7 @@ def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
             + (": one per training row." if model.space.traits.is_matrix else ".")
             + (" Pass n_features to read_libsvm." if sparse.issparse(rows) else "")
         )
-    model.data.encoding.notice_new_categories(rows, schema, read.names)
+    model.data.encoding.notice_what_is_new(rows, schema, read.names)
     return rows, schema
 
 

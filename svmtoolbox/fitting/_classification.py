@@ -13,10 +13,12 @@ from ..gram import KernelMatrix
 from . import _multiclass as multiclass
 from ._binary_model import TrainingSet
 from ._data import Data
+from ._held_out import held_out_values
 from ._model import Model
 from ._pairs import pairs_of_each_class
-from ._probability import couple, fit_sigmoid, held_out_values, logistic
+from ._probability import couple, fit_sigmoid, logistic
 from ._tasks import Task
+from ._threshold import THRESHOLD_LOSSES, best_threshold, positive_place
 
 MOST_CLASSES = 1000
 
@@ -28,6 +30,8 @@ class Classification(Task):
     class_weight: Mapping[Any, float] | str | None = None
     multiclass: str = "one-vs-one"
     probability: bool | str = False
+    threshold: float | str | None = None
+    positive: Any = None
 
     estimator_type = "classifier"
     losses = "error", "balanced_error", "auc", "average_precision", "f1", "log_loss", "hinge"
@@ -36,6 +40,12 @@ class Classification(Task):
     def __post_init__(self) -> None:
         check_choice("multiclass", self.multiclass, multiclass.SCHEMES)
         check_choice("probability", self.probability, (True, False, "natural"))
+        if isinstance(self.threshold, str):
+            check_choice("threshold, if not a number,", self.threshold, THRESHOLD_LOSSES)
+        elif self.threshold is not None:
+            check_number("threshold", self.threshold, -np.inf)
+        if self.positive is not None and self.threshold != "f1":
+            raise ValueError('A machine uses positive only with threshold="f1".')
         given = self.class_weight
         if isinstance(given, str):
             check_choice("class_weight, if not a dict,", given, ["balanced"])
@@ -55,6 +65,10 @@ class Classification(Task):
         factors = self._class_weights(labels, totals, frozen)
         present = np.flatnonzero(totals * factors)
         _check_classes(labels, present)
+        if self.threshold is not None and len(present) > 2:
+            raise ValueError(
+                f"threshold parts two classes, but y holds {len(present)}. Use class_weight."
+            )
         weights = data.weights if self.class_weight is None else data.weights * factors[codes]
         classes = labels[present]
         if frozen is None or changed is None or frozen.scheme not in ("one-vs-one", "dag"):
@@ -116,18 +130,31 @@ class Classification(Task):
         return codes if 2 < len(labels) <= 32 and self.multiclass != "one-vs-rest" else None
 
     def calibrated(self, model: Model, matrix: KernelMatrix, previous: Model | None) -> Model:
-        if not self.probability:
+        if not self.has_inner_folds and self.threshold is None:
             return model
         sigmoids: dict[int, Any] = {}  # by the identity of their parts, which `add` may keep
-        if previous is not None and previous.sigmoids is not None:
+        if previous is not None and previous.sigmoids is not None and len(model.parts) > 1:
             sigmoids = dict(zip(map(id, previous.parts), previous.sigmoids))
-        new = [part for part in model.parts if id(part) not in sigmoids]
-        for part, f in zip(new, held_out_values(model.recipe, matrix, new)):
-            weights = (
-                model.data.weights[part.rows] if self.probability == "natural" else part.weights
-            )
-            sigmoids[id(part)] = fit_sigmoid(f, part.targets > 0, weights)
+        new = [part for part in model.parts if id(part) not in sigmoids and self.has_inner_folds]
+        values = held_out_values(model.recipe, matrix, new, model.data)
+        if self.threshold is not None:
+            model = replace(model, threshold=self._threshold(model, values))
+        if not self.probability:
+            return model
+        rivals = 1 if model.scheme == "one-vs-rest" else len(model.classes) - 1
+        for part, f in zip(new, values):
+            is_natural = self.probability == "natural"
+            weights = model.data.weights[part.rows] if is_natural else part.weights
+            sigmoids[id(part)] = fit_sigmoid(f, part.targets > 0, weights, rivals)
         return replace(model, sigmoids=np.array([sigmoids[id(part)] for part in model.parts]))
+
+    def _threshold(self, model: Model, held_out: list[Array]) -> float:
+        """A loss counts the sample weights, and not the class weights."""
+        if not isinstance(self.threshold, str):
+            return float(self.threshold or 0.0)
+        is_second, weights = model.parts[0].targets > 0, model.data.weights[model.parts[0].rows]
+        positive = positive_place(model.classes, np.bincount(is_second, weights), self.positive)
+        return best_threshold(held_out[0], is_second, weights, self.threshold, positive)
 
     def constant_prediction(self, data: Data) -> Array | None:
         labels = self.labels(data)
@@ -136,6 +163,14 @@ class Classification(Task):
     def labels(self, data: Data) -> Array:
         labels, codes = data.labels()
         return labels[np.flatnonzero(np.bincount(codes, data.weights))]
+
+    def sought(self, data: Data, positive: Any) -> range:
+        totals = np.bincount(data.labels()[1], data.weights)
+        totals = totals[totals > 0]
+        if positive is None and len(totals) != 2:
+            return range(len(totals))
+        place = positive_place(self.labels(data), totals, positive)
+        return range(place, place + 1)
 
     def alpha(self, targets: Array, coefficients: Array) -> Array:
         return np.asarray(targets * coefficients + 0.0)
@@ -154,7 +189,10 @@ class Classification(Task):
         facts = {"classes": listed(model.classes)}
         if len(model.parts) > 1:
             facts["machines"] = f"{len(model.parts)}, {model.scheme}"
-        if model.sigmoids is not None:
+        if model.threshold is not None:
+            why = f", chosen for {self.threshold}" if isinstance(self.threshold, str) else ""
+            facts["predicts"] = f"{model.classes[1]} where f > {model.threshold:.4g}{why}"
+        elif model.sigmoids is not None:
             facts["predicts"] = "the likeliest class" + " (as svm-predict -b 1)" * model.is_imported
         return facts
 
@@ -165,6 +203,8 @@ class Classification(Task):
 
     def scores(self, model: Model, f: Array) -> Array:
         """A column per class, from a column of f per binary model. The largest wins."""
+        if model.threshold is not None:
+            return np.hstack([model.threshold - f, f - model.threshold])
         if model.sigmoids is not None:
             return np.asarray(np.log(np.maximum(self.probabilities(model, f), 1e-300)))
         if len(model.classes) == 2:
@@ -200,7 +240,8 @@ class Classification(Task):
         return model.classes[self.scores(model, f).argmax(axis=1)]
 
     def predict(self, model: Model, X: Rows) -> Array:
-        if model.sigmoids is not None or model.scheme == "dag" or model.recipe.adjusts_f:
+        is_by_sign = model.sigmoids is None and not model.threshold
+        if not is_by_sign or model.scheme == "dag" or model.recipe.adjusts_f:
             return model.classes[self.scores_of_rows(model, X).argmax(axis=1)]
         expansion, rule = model.expansion, partial(self._winners, model)
         return model.classes[expansion.over(X, lambda A, n: expansion.decide(A, n, rule))]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows
+from ..common import Array, Rows, check_groups
 from ..gram import find_duplicates
 from ..pickles import Storable
 from ..tables import Encoding, Schema, table_like, take_rows
@@ -32,6 +32,8 @@ class Data(Storable):
         In encoded data: how it was made, and from what.
     memo
         What has been worked out from X and y alone, which folds share.
+    groups
+        In data as it is read: the name of each row's group as text, or "" if it is in none.
     """
 
     X: Rows
@@ -43,6 +45,7 @@ class Data(Storable):
     encoding: Encoding = field(default_factory=Encoding)
     raw: "Data | None" = None
     memo: dict[str, Any] = field(default_factory=dict)
+    groups: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -51,10 +54,11 @@ class Data(Storable):
         """Dask sends an argument to each worker just once if it is large, and asks this."""
         return int((self.X.data if sparse.issparse(self.X) else self.X).nbytes + 2 * self.y.nbytes)
 
-    def encoded(self, encoding: Encoding) -> "Data":
+    def encoded(self, encoding: Encoding, features: Rows = None) -> "Data":
+        """Pass the encoded rows as `features`, if they are known."""
         if encoding.is_identity:
             return self
-        X, y = encoding.rows(self.X), encoding.targets(self.y)
+        X, y = encoding.rows(self.X) if features is None else features, encoding.targets(self.y)
         memo = self.memo if X is self.X and y is self.y else {}
         return Data(X, y, self.weights, encoding=encoding, raw=self, memo=memo)
 
@@ -87,7 +91,27 @@ class Data(Storable):
         if self.raw is not None:
             return self.raw.subset(rows).encoded(self.encoding)
         table = None if self.table is None else take_rows(self.table, rows)
-        return Data(self.X[rows], self.y[rows], self.weights[rows], self.names, table, self.schema)
+        chosen = self.X[rows], self.y[rows], self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return Data(*chosen, self.names, table, self.schema, groups=groups)
+
+    def grouped(self, groups: Any) -> Self:
+        """The same rows in the caller's `groups`, unless that is None."""
+        if groups is None:
+            return self
+        return replace(self, groups=check_groups(groups, len(self)).astype(str))
+
+    def without_groups(self) -> Self:
+        return replace(
+            self, groups=None, raw=None if self.raw is None else self.raw.without_groups()
+        )
+
+    def group_numbers(self) -> Array | None:
+        """A number for each row's group, if there are groups. A row in none has its own."""
+        groups = self.as_read.groups
+        if groups is None:
+            return None
+        return np.where(groups == "", -1 - np.arange(len(self)), np.unique_inverse(groups)[1])
 
     def as_given(self, rows: Array) -> Any:
         """Some rows of X, in the form that the caller used."""
@@ -99,13 +123,19 @@ class Data(Storable):
     def like_given(self, X: Rows) -> Any:
         """Other rows as they are read, in the form that the caller used."""
         shown = self.schema.shown(X)
-        return shown if self.table is None else table_like(self.table, shown)
+        return (
+            shown if self.table is None else table_like(self.table, self.schema.with_times(shown))
+        )
 
     def followed_by(self, new: "Data", X: Rows) -> "Data":
         """These rows and then `new`, both as read, whose features together are X."""
         y, weights = np.concatenate([self.y, new.y]), np.concatenate([self.weights, new.weights])
         names = self.names if X.shape[1:] == self.X.shape[1:] else None
-        data = Data(X, y, weights, names, schema=new.schema)
+        groups = None
+        if self.groups is not None or new.groups is not None:
+            each = (np.full(len(d), "") if d.groups is None else d.groups for d in (self, new))
+            groups = np.concatenate(list(each))
+        data = Data(X, y, weights, names, schema=new.schema, groups=groups)
         if "labels" in self.memo and y.dtype == self.y.dtype:
             distinct, codes = self.labels()
             places = np.searchsorted(distinct, y[len(self) :]) % len(distinct)

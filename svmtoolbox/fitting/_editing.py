@@ -15,9 +15,11 @@ def with_rows_added(model: Model, new: Data) -> Model:
     old = model.data
     if (old.y.dtype.kind in "biuf") != (new.y.dtype.kind in "biuf"):
         raise ValueError("The new labels and the old must both be text, or both be numbers.")
-    X, space = model.space.extended(old.X, old.encoding.rows(new.X))
-    X = X if old.encoding.keeps_rows else stack(old.as_read.X, new.X)
-    data = old.as_read.followed_by(new, X).encoded(old.encoding)
+    features = old.encoding.rows(new.X)
+    X, space = model.space.extended(old.X, features)
+    is_as_read = old.X is old.as_read.X and features is new.X
+    read = old.as_read.followed_by(new, X if is_as_read else stack(old.as_read.X, new.X))
+    data = read.encoded(old.encoding, X)
     start = model if space is model.space else replace(model, space=space)
     added = np.arange(len(old), X.shape[0])
     return Refitter(data, start, frozen=True).train(model.settings, added)
@@ -31,8 +33,9 @@ def with_rows_removed(model: Model, gone: Array) -> Model:
     model = Refitter(data, model, frozen=True).train(model.settings, np.flatnonzero(gone))
     kept, numbers = np.flatnonzero(~gone), np.cumsum(~gone) - 1
     read, (X, space) = data.as_read, model.space.reduced(data.X, kept)
-    X = X if data.encoding.keeps_rows else read.X[kept]
-    names = read.names if X.shape[1:] == read.X.shape[1:] else None
-    rest = Data(X, read.y[kept], read.weights[kept], names, schema=read.schema)
+    rows = X if data.X is read.X else read.X[kept]
+    names = read.names if rows.shape[1:] == read.X.shape[1:] else None
+    groups = None if read.groups is None else read.groups[kept]
+    rest = Data(rows, read.y[kept], read.weights[kept], names, schema=read.schema, groups=groups)
     parts = [replace(part, rows=numbers[part.rows]) for part in model.parts]
-    return replace(model, data=rest.encoded(data.encoding), space=space, parts=parts)
+    return replace(model, data=rest.encoded(data.encoding, X), space=space, parts=parts)

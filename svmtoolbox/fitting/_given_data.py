@@ -52,6 +52,7 @@ def _remembering_its_data(fit: Callable[..., Any]) -> Callable[..., Any]:
             X, y = (*arguments, None, None)[:2]
             weights = passed.get("sample_weight", named.get("sample_weight"))
             given = check_given(self, named.get("X", X), named.get("y", y), weights)
+            given = given.grouped(passed.get("groups", named.get("groups")))
             self._model = replace(self._fitted, given=given)
         return result
 
@@ -76,9 +77,9 @@ def is_transformed(machine: Any) -> bool:
     return not (is_same and is_same_rows(given.X, data.X))
 
 
-def given_followed_by(machine: Any, X: Any, y: Any, sample_weight: Any) -> Data:
+def given_followed_by(machine: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
     """`given_data`, with more rows in the form that `fit` takes."""
-    old, new = given_data(machine), check_given(machine, X, y, sample_weight)
+    old, new = given_data(machine), check_given(machine, X, y, sample_weight).grouped(groups)
     if new.X.shape[1:] != old.X.shape[1:]:
         raise ValueError(f"X has shape {new.X.shape}, but the rows at fit had {old.X.shape}.")
     if not (old.names is None or new.names is None or np.array_equal(old.names, new.names)):

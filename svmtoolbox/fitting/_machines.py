@@ -4,7 +4,7 @@ The layers above reach a fit only through these, and through those of `_given_da
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from ..common import snapshot
@@ -46,9 +46,10 @@ def check_machine(machine: Any) -> Any:
     return machine
 
 
-def recipe_of(machine: Any) -> Recipe:
-    """What the machine's present parameters say. It raises if any is wrong."""
-    recipe: Recipe = check_machine(machine)._recipe()  # noqa: SLF001
+def recipe_of(machine: Any, chosen: Mapping[str, Any] | None = None) -> Recipe:
+    """What the machine's parameters say, with any values `chosen` for those that are open. It
+    raises if any is wrong."""
+    recipe: Recipe = check_machine(machine)._recipe(chosen or {})  # noqa: SLF001
     return recipe
 
 
@@ -76,11 +77,11 @@ def with_trainer(machine: Any, trainer: Trainer) -> Any:
     return other
 
 
-def without_sigmoids(machine: Any) -> Any:
-    """An unfitted copy that spends no time on probabilities, unless its own code may need them."""
+def without_inner_folds(machine: Any) -> Any:
+    """An unfitted copy with no probabilities or threshold, unless its own code may need them."""
     other = unfitted(machine)
-    if recipe_of(other).task.probability and not has_own(other, "fit", "predict"):
-        other.probability = False
+    if recipe_of(other).task.has_inner_folds and not has_own(other, "fit", "predict"):
+        other.probability, other.threshold, other.positive = False, None, None
     return other
 
 

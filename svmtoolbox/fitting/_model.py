@@ -51,6 +51,10 @@ class Model(Storable):
         What the caller passed to a subclass's own `fit`, which may have passed on something else.
     strip_error
         How far reducing the vectors has moved f, as a root mean square.
+    chosen
+        What the data gave to the parameters that `settings` leaves open.
+    threshold
+        The f above which the second of two classes is predicted, if the machine sets one.
     """
 
     settings: "Fittable"
@@ -65,10 +69,12 @@ class Model(Storable):
     file_order: Array | None = None
     given: Data | None = None
     strip_error: float = 0.0
+    chosen: dict[str, Any] = field(default_factory=dict)
+    threshold: float | None = None
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self.settings._recipe()  # noqa: SLF001
+        return self.settings._recipe(self.chosen)  # noqa: SLF001
 
     def served_by(self, backend: Backend | None) -> "Model":
         """The same fit, which predicts and is edited on that backend."""
@@ -109,6 +115,17 @@ class Model(Storable):
     def scheme(self) -> str | None:
         """How three or more classes are told apart."""
         return self.recipe.task.multiclass if len(self.classes) > 2 else None
+
+    @property
+    def level(self) -> float | None:
+        """The f above which the second label is predicted, if there is one such value.
+
+        With probabilities and no threshold it is where they are equal, which need not be at zero.
+        """
+        if self.threshold is not None or len(self.parts) > 1:
+            return self.threshold
+        slope, intercept = (1.0, 0.0) if self.sigmoids is None else self.sigmoids[0]
+        return float(0.0 - intercept / slope) if slope > 0 else None
 
     @property
     def status(self) -> str:
@@ -179,7 +196,7 @@ class Model(Storable):
         if self.space.traits.has_landmarks:
             return self._on_landmarks()
         support = self.support if len(self.support) else self.parts[0].rows[:1]
-        data = self.data.subset(support)
+        data = self.data.without_groups().subset(support)
         leaders, owner = np.unique(data.duplicates(), return_inverse=True)
         numbers = np.full(len(self.data), -1)
         numbers[support] = owner

@@ -1,16 +1,10 @@
 """Class probabilities from decision values."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..common import Array
-from ..gram import KernelMatrix
-from ._binary_model import BinaryModel
-from ._recipe import Recipe
-from ._solving import solve_all
 
-_FOLDS = 5
+_MOST_DOUBT = 0.1  # the share of a class's probability that smoothing may give to all its rivals
 LEAST_PAIRWISE = 1e-7  # such probabilities stay this far from 0 and 1 when they are coupled
 
 
@@ -18,55 +12,23 @@ def logistic(z: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -z)))
 
 
-def held_out_values(
-    recipe: Recipe, matrix: KernelMatrix, parts: Sequence[BinaryModel]
-) -> list[Array]:
-    """f on each part's rows, from a machine trained without that row's fold."""
-    values, folds = [part.outputs - part.offset for part in parts], list(map(_folds, parts))
-    for fold in range(_FOLDS):
-        held = {k: own == fold for k, own in enumerate(folds) if fold in own}
-        others = _solved_without(recipe, matrix, [parts[k] for k in held], list(held.values()))
-        for (k, gone), other in zip(held.items(), others):
-            if other is not None:
-                values[k][gone] = other.expansion_at(matrix, parts[k].rows[gone])
-    if recipe.adjusts_f:
-        return [recipe.formulation.f(f, matrix.diagonal(p.rows)) for f, p in zip(values, parts)]
-    return values
-
-
-def _folds(part: BinaryModel) -> Array:
-    """Each row's fold, or -1 for a row that is alone in its class."""
-    folds = np.empty(len(part.rows), int)
-    for side in part.targets > 0, part.targets < 0:
-        count = np.count_nonzero(side)
-        folds[side] = np.random.default_rng(0).permutation(count) % _FOLDS if count > 1 else -1
-    return folds
-
-
-def _solved_without(
-    recipe: Recipe, matrix: KernelMatrix, parts: list[BinaryModel], gone: list[Array]
-) -> Sequence[BinaryModel | None]:
-    """Each part, solved again without some rows, or None where nu does not suit the rest."""
-    sets = [part.subset(~mask) for part, mask in zip(parts, gone)]
-    try:
-        return solve_all(recipe, matrix, sets, parts, True, None)
-    except ValueError:
-        if len(parts) == 1:
-            return [None]
-        return [_solved_without(recipe, matrix, [p], [mask])[0] for p, mask in zip(parts, gone)]
-
-
-def fit_sigmoid(f: Array, positive: Array, weights: Array) -> tuple[float, float]:
+def fit_sigmoid(f: Array, positive: Array, weights: Array, rivals: int) -> tuple[float, float]:
     """The slope and intercept of P(+1) = logistic(slope f + intercept), with the slope positive.
 
     This is Platt's (1999) weighted likelihood with smoothed targets, maximised by damped Newton
     steps. Weights below 1 on average are scaled up, or the smoothing would swamp them.
+
+    Smoothing adds a row of doubt to each class. Among many small classes, the doubts against all a
+    class's `rivals` would add up to most of its probability, so each is then a part of a row.
     """
     shares = weights / weights.max()
     count = min(max(float(weights.max()) * float(shares.sum()), len(f)), 1e12)  # 1 - 1/count < 1
     weights = shares * (count / shares.sum())
     negatives, positives = np.bincount(positive, weights, 2)
-    targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    prior = np.clip(_MOST_DOUBT * min(negatives, positives), 1, rivals) / rivals
+    targets = np.where(
+        positive, 1 - prior / (positives + 2 * prior), prior / (negatives + 2 * prior)
+    )
     centre = float(np.average(f, weights=weights))
     spread = float(np.sqrt(np.average((f - centre) ** 2, weights=weights)))
     spread = spread if spread > 1e-9 * max(abs(centre), 1.0) else 1.0

@@ -1,6 +1,7 @@
 """The one way to fit a machine, for the first time or again."""
 
 import copy
+import inspect
 import threading
 from contextlib import nullcontext
 from typing import Any, Self
@@ -17,6 +18,7 @@ from ._binary_model import BinaryModel
 from ._data import Data
 from ._machines import has_own, holding, model_of, recipe_of, unfitted
 from ._model import Model
+from ._open_values import open_values
 from ._recipe import Recipe
 from ._solving import solve_all
 
@@ -33,7 +35,7 @@ class Refitter:
     previous
         A model to start from, on the same row numbers.
     frozen
-        Keep what `previous` took from its own data: the scaling, the default gamma and balanced
+        Keep what `previous` took from its own data: the scaling, the open parameters and balanced
         class weights. `data` must be encoded as its own, and the rows that it knows unchanged.
     merge
         Solve duplicate rows as one.
@@ -47,6 +49,7 @@ class Refitter:
         self._whole: Refitter | None = None  # for a fold, the refitter of all the rows
         self._shared: tuple[Recipe, KernelMatrix] | None = None
         self._encoded: dict[tuple[str, bool], Data] = {}
+        self._chosen: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._lock = threading.Lock()
 
     def fold(self, counts: Array) -> Self:
@@ -62,6 +65,15 @@ class Refitter:
         if key not in self._encoded:
             self._encoded[key] = recipe.encoded(self.data)
         return self._encoded[key]
+
+    def chosen(self, recipe: Recipe) -> dict[str, Any]:
+        """The values of the parameters that the recipe leaves open."""
+        if self._frozen is not None:
+            return {name: v for name, v in self._frozen.chosen.items() if name in recipe.open}
+        key = recipe.missing, recipe.scale_target, recipe.open
+        if key not in self._chosen:
+            self._chosen[key] = open_values(recipe, self.encoded(recipe))
+        return self._chosen[key]
 
     def matrix(self, recipe: Recipe) -> KernelMatrix:
         """The kernel matrix for a recipe. It is the last one, if that has the same values."""
@@ -80,7 +92,8 @@ class Refitter:
         If only some rows have `changed` since a frozen model, its other problems stay solved.
         """
         began, recipe = clock(), recipe_of(machine)
-        data = self.encoded(recipe)
+        data, chosen = self.encoded(recipe), self.chosen(recipe)
+        recipe = recipe_of(machine, chosen) if chosen else recipe
         sets, classes, class_weights = recipe.task.training_sets(data, self._frozen, changed)
         matrix, previous = self.matrix(recipe), self._previous
         starts: list[BinaryModel | None] = [None] * len(sets)
@@ -98,7 +111,7 @@ class Refitter:
             recipe, matrix, sets, starts, is_same_kernel, duplicates, self._whole is not None
         )
         results = parts, clock() - began, classes, class_weights
-        model = Model(unfitted(machine), data, matrix.space, *results)
+        model = Model(unfitted(machine), data, matrix.space, *results, chosen=chosen)
         self._previous = model = recipe.task.calibrated(model, matrix, previous)
         return model
 
@@ -106,12 +119,14 @@ class Refitter:
         """A fitted copy of the machine. If a subclass has its own `fit`, that is called."""
         if not has_own(machine, "fit"):
             return holding(machine, self.train(machine))
-        fresh, rows = copy.deepcopy(unfitted(machine)), self._training_rows()
+        fresh, rows = copy.deepcopy(unfitted(machine)), self._training_rows(machine)
         weights = self.data.weights[rows]
         weighted = {} if (weights == 1).all() else {"sample_weight": weights}
         targets = [self.data.as_read.y[rows]] if recipe_of(machine).task.needs_y else []
         with without_notices() if self._whole else nullcontext():
-            fresh.fit(self.rows_for(machine, rows), *targets, **weighted)
+            fresh.fit(
+                self.rows_for(machine, rows), *targets, **weighted, **self._groups(machine, rows)
+            )
         model_of(fresh)
         return fresh
 
@@ -125,15 +140,30 @@ class Refitter:
         model = self.train(machine)
         return getattr(model.recipe.task, method)(model, model.data.X[rows]), model
 
-    def _training_rows(self) -> Array:
+    def _training_rows(self, machine: Any) -> Array:
         """What a subclass's own `fit` is given. It may not know that weight zero deletes a row."""
-        return np.flatnonzero(self.data.weights) if self._whole else np.arange(len(self.data))
+        weights = recipe_of(machine).task.training_weights(self.data)
+        is_whole = self._whole is None and np.array_equal(weights, self.data.weights)
+        return np.arange(len(self.data)) if is_whole else np.flatnonzero(weights)
+
+    def _groups(self, machine: Any, rows: Array) -> dict[str, Array]:
+        """The argument that gives a subclass's own `fit` the groups, if it needs them."""
+        groups = self.data.group_numbers()
+        if groups is None or not recipe_of(machine).task.has_inner_folds:
+            return {}
+        taken = inspect.signature(machine.fit).parameters.values()
+        if not any(each.name == "groups" or each.kind == each.VAR_KEYWORD for each in taken):
+            raise ValueError(
+                f"{type(machine).__name__}.fit must take groups and pass them on, or the folds "
+                "behind its probabilities or threshold would split them."
+            )
+        return {"groups": groups[rows]}
 
     def rows_for(self, machine: Any, rows: Array) -> Any:
         """Some rows, as the machine's public methods take them after this refitter's `fit`."""
         is_cut = has_own(machine, "fit") and traits(recipe_of(machine).kernel).is_matrix
         if is_cut and self.data.X.shape == (len(self.data),) * 2:
-            return self.data.X[rows][:, self._training_rows()]
+            return self.data.X[rows][:, self._training_rows(machine)]
         return self.data.as_given(rows)
 
 

@@ -2,18 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..common import Array, Parameterised, Summarised, listed, not_fitted
+from ..common import Array, Parameterised, Summarised, Table, listed, not_fitted
 from ..kernels import Kernel
 from ..tables import text_names
 from ..trainers import DualProblem, Solution
 from ._binary_model import BinaryModel
 from ._linear import linear_form
 from ._model import Model
+from ._preparation import preparation, preparation_facts
 from ._recipe import Recipe
 
 
@@ -24,7 +26,7 @@ class Fittable(Summarised, Parameterised, ABC):
     trainer: Any
 
     @abstractmethod
-    def _recipe(self) -> Recipe: ...
+    def _recipe(self, chosen: Mapping[str, Any]) -> Recipe: ...
 
     @property
     def _fitted(self) -> Model:
@@ -165,6 +167,21 @@ class Fittable(Summarised, Parameterised, ABC):
         return model.recipe.task.slacks(model, model.values(model.data.X)[:, 0])
 
     @property
+    def C_(self) -> float:
+        """The C that was used: the one that you stated, or else the one that the data gave."""
+        model = self._fitted
+        C = model.chosen.get("C", getattr(model.settings, "C", None))
+        if C is None or model.is_imported:
+            raise AttributeError(f"This {type(self).__name__} has no known C, and so no C_.")
+        return float(C)
+
+    @property
+    def tol_(self) -> float:
+        """The `tol` that was used, in the units of f."""
+        recipe = self._fitted.recipe
+        return float(recipe.trainer.tol * (recipe.unit or 1.0))
+
+    @property
     def epsilon_(self) -> float:
         """In regression, the half-width of the tube, within which an error costs nothing.
 
@@ -204,8 +221,22 @@ class Fittable(Summarised, Parameterised, ABC):
 
     @property
     def kernel_(self) -> Kernel:
-        """The kernel that was used, with any default such as gamma filled in."""
-        return self._fitted.space.fitted_kernel()
+        """The kernel that was used, with any default such as gamma filled in.
+
+        It takes rows as `encode` gives them. That is in your units unless ``scale=True``, so a
+        machine that has put its columns on one scale has a gamma for each.
+        """
+        model = self._fitted
+        return model.space.fitted_kernel(
+            None if model.recipe.standardises else model.data.X.shape[-1]
+        )
+
+    @property
+    def preparation(self) -> Table:
+        """A `Table` with a row for each column of X: what it was taken as, and what was done."""
+        if not self._fitted.has_features:
+            raise AttributeError("This machine was fitted on objects or on a kernel matrix.")
+        return preparation(self._fitted)
 
     @property
     def n_features_in_(self) -> int:
@@ -219,7 +250,8 @@ class Fittable(Summarised, Parameterised, ABC):
     def feature_names_in_(self) -> Array:
         """The names of the columns of X, if they are all text.
 
-        A table that is passed to `predict` is checked against them. Set this to None to stop that.
+        A table that is passed to `predict` has its columns found by them. Set this to None to
+        take them in order.
         """
         names = text_names(self._fitted.data.as_read.names)
         if names is None:
@@ -239,7 +271,8 @@ class Fittable(Summarised, Parameterised, ABC):
     def encoded_names_(self) -> Array:
         """The name of each feature that the kernel sees, and so of each entry of `w` and `coef_`.
 
-        The numeric columns come first, and then "column=category" for each category.
+        The numeric columns come first, and then "column=category" for each category, and last
+        "column=(missing)" for each column whose gaps are marked.
         """
         data, unnamed = self._fitted.data, np.array([f"x{j}" for j in range(self.n_features_in_)])
         read = data.as_read
@@ -265,10 +298,9 @@ class Fittable(Summarised, Parameterised, ABC):
             facts["vectors"] = f"{len(model.data)}, which move f by {self.strip_error:.2g}"
         if text_names(model.data.as_read.names) is not None or model.data.encoding.codes:
             facts["features"] = listed(self.encoded_names_)
-        if model.data.encoding.target:
-            facts["y is scaled"] = "from mean {:.6g}, deviation {:.6g}".format(
-                *model.data.encoding.target
-            )
+        facts |= preparation_facts(model)
+        chosen = {name: model.chosen[name] for name in ("C", "epsilon") if name in model.chosen}
+        facts |= chosen | ({"tol": self.tol_} if "tol" in model.chosen else {})
         facts |= model.recipe.task.facts(model)
         if (len(model.parts) > 1 or not model.has_bounds) and has_rows:
             facts["support vectors"] = len(model.support)

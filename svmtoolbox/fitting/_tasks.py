@@ -1,6 +1,6 @@
 """What a machine is for: what its targets are, and what it predicts from f."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from ..common import Array, Rows, check_labels, check_numbers, warn
 from ..gram import KernelMatrix
 from ._binary_model import TrainingSet
 from ._data import Data
+from ._threshold import positive_place
 
 if TYPE_CHECKING:
     from ._model import Model
@@ -29,8 +30,10 @@ class Task:
         The one that the loss "pinball" is for.
     needs_y, has_classes, has_tube
         Whether `fit` takes targets, whether they are labels, and whether they are numbers.
-    multiclass, probability
+    multiclass, probability, threshold
         As in `SupportVectorMachine`.
+    unseen_category
+        As `Encoding.unseen`.
     """
 
     estimator_type = "regressor"
@@ -39,6 +42,17 @@ class Task:
     needs_y, has_classes, has_tube = True, False, True
     multiclass: str | None = None
     probability: bool | str = False
+    threshold: float | str | None = None
+    unseen_category = 0.0
+
+    @property
+    def has_inner_folds(self) -> bool:
+        """Whether a fit also fits something to held-out values of f."""
+        return bool(self.probability) or isinstance(self.threshold, str)
+
+    def training_weights(self, data: Data) -> Array:
+        """The sample weights, with zero for any row that only serves to judge a fit."""
+        return data.weights
 
     def check_targets(self, y: Any, n: int) -> Array:
         return check_numbers(y, "y", n)
@@ -103,6 +117,10 @@ class Task:
         """What `predict` can give, in rising order. Regression has none."""
         return np.zeros(0)
 
+    def sought(self, data: Data, positive: Any) -> range:
+        """The places in `labels` of the classes that f1 and the like are averaged over."""
+        return range(0)
+
     def alpha(self, targets: Array, coefficients: Array) -> Array:
         return coefficients
 
@@ -123,7 +141,8 @@ class Task:
 
     def facts(self, model: "Model") -> dict[str, Any]:
         """Lines for a summary."""
-        return {"tube": model.parts[0].tube} if model.parts[0].tube > 0 else {}
+        is_shown = model.parts[0].tube > 0 and "epsilon" not in model.chosen
+        return {"tube": model.parts[0].tube} if is_shown else {}
 
 
 @dataclass(frozen=True)
@@ -140,6 +159,7 @@ class Detection(Task):
     estimator_type = "outlier_detector"
     losses = "error", "balanced_error", "auc", "average_precision", "f1"
     needs_y = has_tube = False
+    unseen_category = -100.0  # far from every training row, whose indicators are 0 or 1
 
     def check_targets(self, y: Any, n: int) -> Array:
         return np.zeros(n)
@@ -147,7 +167,25 @@ class Detection(Task):
     def training_sets(
         self, data: Data, frozen: "Model | None" = None, changed: Array | None = None
     ) -> tuple[list[TrainingSet], Array, Array]:
-        return super().training_sets(replace(data, y=np.zeros(len(data))))  # labels only judge
+        rows = np.flatnonzero(self.training_weights(data))
+        return (
+            [TrainingSet(rows, np.zeros(len(rows)), data.weights[rows])],
+            np.zeros(0),
+            np.zeros(0),
+        )
+
+    def implied_sets(self, model: "Model") -> list[TrainingSet]:
+        """A stored machine from a search of release 1.1.0 or earlier has trained on every row."""
+        data, rows = model.data, [part.rows for part in model.parts]
+        has_all = any(np.array_equal(own, np.flatnonzero(data.weights)) for own in rows)
+        return self.training_sets(data.with_labels(0 * data.y) if has_all else data)[0]
+
+    def training_weights(self, data: Data) -> Array:
+        """Training on a row that is known to be unusual would make it usual."""
+        weights = np.where(data.y < 0, 0.0, data.weights)
+        if not weights.any():
+            raise ValueError("Every row to train on is labelled -1. Give +1 to the usual ones.")
+        return weights
 
     def predictions(self, model: "Model", f: Array) -> Array:
         return np.where(f[:, 0] >= 0, 1, -1)
@@ -157,6 +195,10 @@ class Detection(Task):
 
     def labels(self, data: Data) -> Array:
         return np.array([-1, 1])
+
+    def sought(self, data: Data, positive: Any) -> range:
+        place = 0 if positive is None else positive_place(self.labels(data), np.ones(2), positive)
+        return range(place, place + 1)
 
     def with_labels(self, data: Data, y: Any) -> Data:
         labels = np.ravel(0 if y is None else y)

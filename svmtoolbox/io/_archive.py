@@ -19,7 +19,7 @@ import numpy as np
 from ..common import Array
 from ._files import PathLike, replacing
 
-FORMAT = 2
+FORMAT = 3
 LARGEST_BYTES = 2**32
 
 #: What zipfile, NumPy, json and the constructors raise when they are given nonsense.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..common import Array, check_choice, warn
-from ..fitting import MOST_CLASSES, BinaryModel, Data, Model, holding, recipe_of
+from ..fitting import MOST_CLASSES, USUAL, BinaryModel, Data, Model, holding, recipe_of
 from ..kernels import FeatureSpace, Kernel, RowTransform
 from ..trainers import Solution
 from ._files import PathLike, reading
@@ -58,7 +58,9 @@ def read_libsvm_model(
         header, unended = Header(file, path), list[str]()
         body = _noting_ends(text_blocks(file), unended)
         kind, kernel = header.choice("svm_type", MACHINES), _read_kernel(header)
-        settings = kind(kernel=kernel)
+        settings = kind(kernel=kernel, scale=False, missing="refuse")
+        usual = {name: USUAL[name] for name in settings.get_params() if name in USUAL}
+        settings.set_params(**usual)  # a file does not say what they were
         task, centred = recipe_of(settings).task, settings.formulation().ignores_origin
         count, total = header.number("nr_class", int), header.number("total_sv", int)
         if not 2 <= count <= (MOST_CLASSES if task.has_classes else 2):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, warn
+from ..common import Array, Rows, has_gaps, warn
 from ..fitting import Model, follows_f, model_of
 from ._files import PathLike, write_lines
 from ._libsvm_model import class_pairs, libsvm_kernel, libsvm_type
@@ -34,11 +34,17 @@ def _obstacle(model: Model) -> str | None:
         has_widths = np.ndim(model.space.traits.gamma)
         return "one kernel width per feature" if has_widths else f"the kernel {kernel!r}"
     if model.space.transform.deviation is not None:
-        return "the scaling of scale=True"
+        return "scaled columns (fit with scale=False)"
     if model.data.encoding.codes:
         return "columns of categories"
-    if model.data.raw is not None:
-        return "scale_target=True" if model.recipe.scale_target else 'missing="mean"'
+    if model.data.encoding.unused:
+        return "columns that are left out"
+    if model.data.encoding.gappy or has_gaps(model.data.as_read.X):
+        return "filled gaps"
+    if model.recipe.scale_target:
+        return "scale_target=True"
+    if model.threshold is not None:
+        return "a threshold"
     if classes.dtype.kind not in "biuf":
         return "text labels (it takes whole numbers)"
     if np.abs(classes.astype(float)).max(initial=0) >= 2**31:

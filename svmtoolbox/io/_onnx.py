@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..common import Array, Rows
 from ..fitting import Model, has_own, model_of
+from ..tables import Encoding
 from ._onnx_classes import class_outputs
 from ._onnx_graph import Graph, Value
 from ._onnx_kernels import kernel_values
@@ -47,8 +48,8 @@ def to_onnx(machine: Any) -> Any:
             "ONNX takes numeric features, not columns of categories. Encode them first."
         )
     X, task, encoding = Value(graph, "X"), model.recipe.task, model.data.encoding
-    filled = X if encoding.fills is None else X.apply("Equal", X).where(X, encoding.fills)
-    f = _f(model.stripped(), filled)
+    width = model.data.as_read.X.shape[1]
+    f = _f(model.stripped(), _features(X, width, encoding))
     if task.has_classes:
         outputs = class_outputs(model, f)
     elif task.has_tube:
@@ -56,10 +57,22 @@ def to_onnx(machine: Any) -> Any:
     else:
         is_inside = f.take(0).apply("GreaterOrEqual", 0.0)
         outputs = {"predict": is_inside.where(1, -1), "decision_function": f.take(0)}
-    exported, names = graph.model(X, model.data.X.shape[1], outputs), model.data.as_read.names
+    exported, names = graph.model(X, width, outputs), model.data.as_read.names
     if names is not None:
         exported.metadata_props.add(key="columns", value=json.dumps(stored_names(names)))
     return exported
+
+
+def _features(X: Value, width: int, encoding: Encoding) -> Value:
+    """As `Encoding.rows`, for columns of numbers."""
+    numeric = X.take(encoding.numeric_columns(width)) if encoding.unused else X
+    if encoding.fills is not None:
+        means = encoding.fills.of(np.arange(width - len(encoding.unused)))
+        numeric = numeric.apply("Equal", numeric).where(numeric, means)
+    if not encoding.marked:
+        return numeric
+    marked = X.take(list(encoding.marked))
+    return numeric.apply("Concat", marked.apply("Equal", marked).where(0.0, 1.0), axis=1)
 
 
 def _f(model: Model, X: Value) -> Value:
@@ -73,7 +86,7 @@ def _f(model: Model, X: Value) -> Value:
     coefficients = np.zeros((vectors.shape[0], len(parts)))
     for k, part in enumerate(parts):
         coefficients[part.rows, k] = part.coefficients
-    if model.recipe.scale:
+    if space.transform.deviation is not None:
         width = vectors.shape[1]
         X = (X - space.transform.mean_of(width)) / space.transform.deviation_of(width)
     K = kernel_values(space.kernel, X, space.transform.standardise(vectors))

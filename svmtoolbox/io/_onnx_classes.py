@@ -23,6 +23,8 @@ def class_outputs(model: Model, f: Value) -> dict[str, Value]:
         scores = f
     else:
         scores = (_votes if model.scheme == "one-vs-one" else _rounds_survived)(f, count)
+    if model.threshold is not None:
+        scores = (f - model.threshold) * np.array([-1.0, 1.0])
     labels = f.graph("Gather", _labels(model.classes), scores.apply("ArgMax", axis=1, keepdims=0))
     return {"predict": labels, "decision_function": f.take(0) if count == 2 else scores} | outputs
 

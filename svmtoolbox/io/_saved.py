@@ -29,7 +29,12 @@ from ._saved_problems import part_arrays, read_parts
 from ._settings import decode, encode
 
 _SOURCES = "fit", "strip", "linear", "reduced", "libsvm"
-_HEADER_FIELDS = "kernel machine machine_at_fit source seconds shape names text_objects layout"
+#: Those that each format has added.
+_HEADER_FIELDS = (
+    "kernel machine machine_at_fit source seconds shape names text_objects layout",
+    "schema",
+    "chosen threshold",
+)
 
 
 def save(machine: Machine, path: PathLike | BinaryIO) -> None:
@@ -46,14 +51,21 @@ def save(machine: Machine, path: PathLike | BinaryIO) -> None:
         "shape": data.X.shape,
         "names": stored_names(read.names),
         "schema": stored_schema(read.schema, model.data.encoding),
+        "chosen": model.chosen,
+        "threshold": model.threshold,
         "text_objects": is_text,
         "layout": {
             "is_sparse": transform.is_sparse,
             "nonzeros": transform.nonzeros,
             "far": transform.far,
+            **(
+                {"is_scaled": transform.deviation is not None}
+                if model.recipe.scale == "auto"
+                else {}
+            ),
         },
     }
-    arrays = data_arrays(data) | encoding_arrays(model.data.encoding)
+    arrays = data_arrays(data) | {"groups": read.groups} | encoding_arrays(model.data.encoding)
     arrays |= landmark_arrays(model.space) | part_arrays(model.parts)
     arrays |= {
         name: getattr(transform, name) for name in ("columns", "centre", "mean", "deviation")
@@ -85,8 +97,7 @@ def load(path: PathLike | BinaryIO) -> Any:
     """
     with open_archive(path) as archive:
         header = archive.header
-        expected = _HEADER_FIELDS.split() + ["schema"] * (archive.format > 1)
-        require_names(header, expected, "the header")
+        require_names(header, " ".join(_HEADER_FIELDS[: archive.format]).split(), "the header")
         check_choice("'source'", header["source"], _SOURCES)
         seconds = check_number("'seconds'", header["seconds"], closed="[")
         machine, settings, recipe = _read_machines(archive)
@@ -95,6 +106,10 @@ def load(path: PathLike | BinaryIO) -> Any:
         sources = ("fit", "reduced") if space.traits.has_landmarks else _SOURCES
         require(header["source"] in sources, "'source' does not suit the kernel")
         fields = _read_classes(archive, recipe.task, data)
+        fields |= {
+            "chosen": header.get("chosen", {}),
+            "threshold": _read_threshold(archive, recipe),
+        }
         if header["source"] == "reduced":
             fields["strip_error"] = check_number(
                 "strip_error", archive.finite("strip_error", 1)[0], closed="["
@@ -114,7 +129,21 @@ def _read_machines(archive: Archive) -> tuple[Machine, Machine, Recipe]:
     with blaming("machine_at_fit"):
         settings = decode(archive.header["machine_at_fit"], archive.format)
         require(type(settings) is type(machine), "its class is not that of 'machine'")
-        return machine, settings, recipe_of(settings)
+        left_open = recipe_of(settings).open
+    with blaming("chosen"):
+        chosen = archive.header.get("chosen", {})
+        require_names(chosen, left_open, "beside 'machine_at_fit', it")
+        require(None not in chosen.values(), "a value is missing")
+        check_number("tol", chosen.get("tol", 1.0))
+        return machine, settings, recipe_of(settings, chosen)
+
+
+def _read_threshold(archive: Archive, recipe: Recipe) -> float | None:
+    found, stated = archive.header.get("threshold"), recipe.task.threshold
+    require(
+        isinstance(stated, str) or found == stated, "'threshold' is not that in 'machine_at_fit'"
+    )
+    return None if stated is None else check_number("'threshold'", found, -np.inf)
 
 
 def _read_classes(archive: Archive, task: Task, data: Data) -> dict[str, Any]:

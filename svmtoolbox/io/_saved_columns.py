@@ -1,19 +1,41 @@
 """A saved machine's columns: their names and categories, and how they become features."""
 
+import json
 import numbers
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ..common import Array, Rows
+from ..common import Array, Rows, dense_column
 from ..fitting import Recipe
 from ..kernels import traits
-from ..tables import Encoding, Schema, listed_columns
+from ..tables import (
+    CategoryColumn,
+    Column,
+    Encoding,
+    Fills,
+    NumberColumn,
+    Schema,
+    TimeColumn,
+    UnusedColumn,
+)
 from ._archive import Archive, blaming, require, require_names
 
-_UNITS = r"(datetime|timedelta)64\[(D|s|ms|us|ns)\]|time of day"
+_UNITS = r"(datetime|timedelta)64\[(D|s|ms|us|ns)\]"
+_KINDS: dict[str, type[Column]] = {
+    "number": NumberColumn,
+    "category": CategoryColumn,
+    "time": TimeColumn,
+    "unused": UnusedColumn,
+}
+_FIELD_TYPES: dict[str, dict[str, Any]] = {
+    "number": {"marks": list},
+    "category": {"values": list, "is_exact": bool},
+    "time": {"kind": str, "unit": str, "format": str | None},
+    "unused": {"reason": str},
+}
 
 
 def stored_names(names: Array | None) -> list[Any] | None:
@@ -35,13 +57,37 @@ def read_names(names: Any, recipe: Recipe, width: int) -> Array | None:
 
 
 def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
-    """Each column of categories is [its number, its values, the codes that have an indicator]."""
-    categories = [[j, own, encoding.codes[j].tolist()] for j, own in schema.categories.items()]
-    return {"categories": categories, "units": list(schema.units.items()), "target": schema.target}
+    """Each column that is more than numbers is [its number, its kind, that kind's fields], and each
+    of categories also has [its number, the codes that have an indicator]."""
+    kinds = {kind: name for name, kind in _KINDS.items()}
+    return {
+        "columns": [[j, kinds[type(own)], vars(own)] for j, own in sorted(schema.columns.items())],
+        "codes": [[j, own.tolist()] for j, own in encoding.codes.items()],
+        "gappy": encoding.gappy,
+        "unseen": encoding.unseen,
+        "target": schema.target,
+    }
+
+
+def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    require_names(stored, ("categories", "units", "target"), "it")
+    require(type(stored["categories"]) is type(stored["units"]) is list, "a list is missing")
+    columns: list[tuple[int, Column]]
+    columns = [(j, CategoryColumn(_categories(own))) for j, own, _ in stored["categories"]]
+    columns += [(j, TimeColumn.counting(unit)) for j, unit in stored["units"]]
+    require(len(dict(columns)) == len(columns), "a column is impossible")
+    upgraded = stored_schema(Schema(dict(columns), stored["target"]), Encoding())
+    upgraded["codes"] = [[j, own] for j, _, own in stored["categories"]]
+    return dict(json.loads(json.dumps(upgraded)))
 
 
 def encoding_arrays(encoding: Encoding) -> dict[str, Any]:
-    return {"fills": encoding.fills, "target_scale": encoding.target and np.array(encoding.target)}
+    fills = encoding.fills
+    return {
+        "fills": fills and fills.means,
+        "fill_columns": fills and fills.columns,
+        "target_scale": encoding.target and np.array(encoding.target),
+    }
 
 
 def read_columns(
@@ -50,31 +96,70 @@ def read_columns(
     """Given the stored rows, which are as they were read unless they are encoded."""
     with blaming("schema"):
         stored = archive.header.get("schema", stored_schema(Schema(), Encoding()))
-        require_names(stored, ("categories", "units", "target"), "it")
-        require(isinstance(stored["target"], str | None), "the target's name is not text")
-        require(type(stored["categories"]) is type(stored["units"]) is list, "a list is missing")
-        categories = {j: _categories(own) for j, own, _ in stored["categories"]}
-        codes = {j: _codes(own, len(categories[j])) for j, _, own in stored["categories"]}
-        units = dict(stored["units"])
-        require(all(re.fullmatch(_UNITS, unit) for unit in units.values()), "a unit is unknown")
-        numeric = X.shape[1] - (sum(map(len, codes.values())) if is_encoded else len(codes))
-        columns = [*categories, *units]
-        is_inside = all(type(j) is int and 0 <= j < numeric + len(codes) for j in columns)
-        is_once = len(set(columns)) == len(stored["categories"]) + len(stored["units"])
-        is_rising = list(codes) == sorted(codes)
-        require(is_inside and is_once and is_rising and numeric >= 0, "a column is impossible")
-        for j, own in categories.items() if not is_encoded else ():
-            found = sparse.csr_array(X[:, [j]]).data
+        stored = _from_format_2(stored) if archive.format == 2 else stored
+        schema, encoding = _read_schema(stored, recipe)
+        others = len(encoding.codes) + len(encoding.unused)
+        numeric = X.shape[1] - (encoding.indicators if is_encoded else others)
+        columns = [*schema.columns, *(encoding.gappy or ())]
+        is_inside = all(type(j) is int and 0 <= j < numeric + others for j in columns)
+        require(is_inside and numeric >= 0, "a column is impossible")
+        for j, own in schema.categories.items() if not is_encoded else ():
+            found = dense_column(X, j)
             require(np.isin(found[~np.isnan(found)], range(len(own))).all(), "X has other codes")
-    for each in listed_columns(recipe.categorical):
+    for name, _ in recipe.treatments or ():
         require(
-            codes and type(each) in (str, int),
-            "categorical in 'machine_at_fit' does not agree with 'schema'",
+            schema.columns and type(name) in (str, int),
+            "categorical or treat in 'machine_at_fit' does not agree with 'schema'",
         )
-    fills = archive.finite("fills", numeric) if recipe.missing == "mean" else None
+    fills = None if recipe.missing == "refuse" else _read_fills(archive, numeric)
     target = tuple(archive.finite("target_scale", 2).tolist()) if recipe.scale_target else None
     require(target is None or target[1] > 0, "the deviation in 'target_scale' is not positive")
-    return Schema(categories, units, stored["target"]), Encoding(codes, fills, target)
+    return schema, replace(encoding, fills=fills, target=target)
+
+
+def _read_schema(stored: dict[str, Any], recipe: Recipe) -> tuple[Schema, Encoding]:
+    """All that the header says of the columns."""
+    require_names(stored, ("columns", "codes", "gappy", "unseen", "target"), "it")
+    require(isinstance(stored["target"], str | None), "the target's name is not text")
+    require(type(stored["columns"]) is type(stored["codes"]) is list, "a list is missing")
+    schema = Schema({j: _column(*rest) for j, *rest in stored["columns"]}, stored["target"])
+    require(len(schema.columns) == len(stored["columns"]), "a column is impossible")
+    require([j for j, _ in stored["codes"]] == list(schema.categories), "a column lacks its codes")
+    codes = {j: _codes(own, len(schema.categories[j])) for j, own in stored["codes"]}
+    gappy = stored["gappy"]
+    if gappy is not None or recipe.missing == "mark":
+        numeric = set(gappy) - {*codes, *schema.unused}
+        require(gappy == sorted(numeric), "the columns with gaps must rise, and hold numbers")
+        gappy = tuple(gappy)
+    unseen = stored["unseen"]
+    require(
+        type(unseen) is float and unseen in (0, recipe.task.unseen_category), "'unseen' is wrong"
+    )
+    unused, marks_gaps = tuple(schema.unused), recipe.missing == "mark"
+    return schema, Encoding(codes, unused=unused, gappy=gappy, marks_gaps=marks_gaps, unseen=unseen)
+
+
+def _column(kind: str, fields: dict[str, Any]) -> Column:
+    types = _FIELD_TYPES[kind]
+    require_names(fields, types, f"a column of the kind {kind!r}")
+    require(all(isinstance(fields[name], types[name]) for name in types), "a column is impossible")
+    column = _KINDS[kind](
+        **{n: _categories(v) if type(v) is list else v for n, v in fields.items()}
+    )
+    is_known = kind != "time" or re.fullmatch(_UNITS, "{kind}[{unit}]".format(**fields))
+    require(is_known, "a unit is unknown")
+    return column
+
+
+def _read_fills(archive: Archive, numeric: int) -> Fills:
+    means, columns = archive.finite("fills", None), None
+    if "fill_columns" in archive:
+        columns = archive.array("fill_columns", "i", None)
+        is_rising = np.all(np.diff(columns, prepend=-1, append=numeric) > 0)
+        require(is_rising, "'fill_columns' must rise, and stay within X")
+    count = numeric if columns is None else len(columns)
+    require(len(means) == count, f"'shape' and any 'fill_columns' call for {count} 'fills'")
+    return Fills(means, columns)
 
 
 def _categories(values: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """A saved machine's training rows, and the kernel and scaling that they are seen through."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,13 +45,15 @@ def read_data(archive: Archive, recipe: Recipe) -> Data:
         is_whole = type(n) is int and type(width) is int
         require(is_whole and n >= fewest and width >= 1, f"{n!r} by {width!r} is impossible")
     is_encoded = archive.header["source"] in ENCODED_SOURCES
-    X = _read_rows(archive, "X", n, width, recipe.missing == "mean" and not is_encoded)
+    X = _read_rows(archive, "X", n, width, recipe.missing != "refuse" and not is_encoded)
     weights = archive.finite("sample_weight", n)
     require(np.all(weights >= 0), "'sample_weight' holds a negative weight")
     y = _read_targets(archive, recipe, n)
     schema, encoding = read_columns(archive, recipe, X, is_encoded)
-    width += (len(encoding.codes) - encoding.indicators) * is_encoded
+    width += (len(encoding.codes) + len(encoding.unused) - encoding.indicators) * is_encoded
     data = Data(X, y, weights, read_names(archive.header["names"], recipe, width), schema=schema)
+    if "groups" in archive and archive.header["source"] == "fit":
+        data = replace(data, groups=archive.array("groups", "U", n))
     if not is_encoded:
         return data.encoded(encoding)
     return data.of_features(X, y, encoding).reweighted(weights)
@@ -95,7 +98,9 @@ def read_space(archive: Archive, recipe: Recipe, data: Data) -> FeatureSpace:
     with blaming("kernel"):
         kernel = _read_kernel(archive, recipe.kernel, data.X.shape[1])
     with blaming("layout"):
-        layout = archive.header["layout"]
+        layout = dict(archive.header["layout"])
+        is_scaled = layout.pop("is_scaled") if recipe.scale == "auto" else bool(recipe.scale)
+        check_choice("is_scaled", is_scaled, (True, False))
         require_names(layout, ("is_sparse", "nonzeros", "far"), "it")
         for name in "is_sparse", "far":
             check_choice(name, layout[name], (True, False))
@@ -109,7 +114,7 @@ def read_space(archive: Archive, recipe: Recipe, data: Data) -> FeatureSpace:
     if archive.header["source"] == "libsvm" or ("columns" in archive and sparse.issparse(data.X)):
         columns = _read_columns(archive, None, data.X.shape[1])
         require(np.isin(data.X.indices, columns).all(), "'columns' lacks one that the rows use")
-    names = ["centre", "mean", "deviation"] if recipe.scale else ["centre"]
+    names = ["centre", "mean", "deviation"] if is_scaled else ["centre"]
     arrays: dict[str, Any] = {name: archive.finite(name, None) for name in names}
     size = data.X.shape[1] if columns is None else len(columns) + 1
     for name, array in arrays.items():
@@ -117,7 +122,7 @@ def read_space(archive: Archive, recipe: Recipe, data: Data) -> FeatureSpace:
             len(array) == size,
             f"{name!r} has {len(array)} entries, where 'shape' and any 'columns' call for {size}",
         )
-    if recipe.scale:
+    if is_scaled:
         require(arrays["deviation"].min() > 0, "'deviation' must be positive")
     space = FeatureSpace(kernel, RowTransform(columns, **arrays, **layout), centred)
     return _with_landmarks(archive, space, data) if space.traits.has_landmarks else space

@@ -7,6 +7,7 @@ can leave alpha outside its bounds, and a machine that it fitted must open too.
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,7 @@ def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
         per_row = {name: own[name] for name in _PER_ROW}
         parts.append(BinaryModel(offset=offset, b=b, solution=solution, tube=tube, **per_row))
 
-    for part, implied in zip(parts, _implied_sets(model)):
+    for part, implied in zip(parts, _implied_sets(replace(model, parts=parts))):
         _check_rows(part, implied)
     if model.has_bounds:
         matrix = KernelMatrix(model.space, model.data.X)
@@ -149,7 +150,7 @@ def _check_history(history: Array) -> None:
 
 def _check_errors(name: str, errors: Array, weights: Array, model: Model) -> None:
     """Rounding errors come from squares, which overflow to NaN if the bounds are vast."""
-    C = getattr(model.settings, "C", 1.0)
+    C = model.chosen.get("C", getattr(model.settings, "C", 1.0))
     is_vast = weights.max(initial=0) * (C if C < math.inf else 1.0) > 1e100
     is_possible = (errors >= 0) | (is_vast & np.isnan(errors))
     require(is_possible.all(), f"{name!r} holds NaN or a negative number")

@@ -8,6 +8,7 @@ import numpy as np
 from .. import kernels, machines, trainers
 from ..common import warn
 from ..kernels import Multiple, Product, Sum
+from ..pickles import Default
 from ._archive import require, require_names
 
 _BUILT_IN: dict[str, Any] = {
@@ -27,7 +28,8 @@ _CLASSIFIER = f"{_MACHINE} class_weight multiclass probability"
 _TRAINER = "tol max_iter max_time memory_mb threads progress callback"
 
 #: The parameters of format 1. Its files lack any that a class has gained since, and take the
-#: defaults. A file of the present format gives them all.
+#: defaults. Those of format 2 lack only `_SINCE_FORMAT_3`.
+_SINCE_FORMAT_3 = "treat", "threshold", "positive"
 _IN_FORMAT_1 = {
     "SupportVectorMachine": f"{_CLASSIFIER} C loss",
     "NuSupportVectorMachine": f"{_CLASSIFIER} nu",
@@ -80,6 +82,8 @@ def encode(value: Any) -> Any:
         return {"pairs": [[encode(key), encode(each)] for key, each in value.items()]}
     if isinstance(value, list | tuple):
         return [encode(each) for each in value]
+    if isinstance(value, Default):
+        return {"default": float(value)}
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int | float):
@@ -101,10 +105,18 @@ def decode(value: Any, version: int) -> Any:
         return dict(value["pairs"])
     if value.keys() == {"array"}:
         return np.array(value["array"], float)
+    if value.keys() == {"default"}:
+        return Default(value["default"])
+    require(value, "an object has none of the fields 'class', 'pairs', 'array' and 'default'")
     require_names(value, ("class", "parameters"), "an object")
     kind, parameters = value["class"], value["parameters"]
     require(kind in _BUILT_IN, f"there is no class {kind!r}")
     made = _BUILT_IN[kind](**{name: decode(each, version) for name, each in parameters.items()})
     for name in _IN_FORMAT_1.get(kind, "").split() if version == 1 else _stored_parameters(made):
-        require(name in parameters, f"{kind} lacks the parameter {name!r}")
+        is_later = version == 2 and name in _SINCE_FORMAT_3
+        require(name in parameters or is_later, f"{kind} lacks the parameter {name!r}")
+    if version < 3 and isinstance(made, machines.Machine):  # when "mean" marked no gap
+        made.missing = (
+            "fill" if parameters.get("missing") == "mean" else parameters.get("missing", "refuse")
+        )
     return made

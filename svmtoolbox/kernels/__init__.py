@@ -7,6 +7,7 @@ from ._evaluator import Evaluator
 from ._feature_maps import FeatureMap
 from ._nystroem import LandmarkSpace, Nystroem
 from ._precomputed import Precomputed
+from ._scaling import drowning_feature, scaled_transform
 from ._space import FeatureSpace, check_training_rows
 from ._sums import project
 from ._tiles import times_transposed
@@ -32,8 +33,10 @@ __all__ = [
     "Sum",
     "Traits",
     "check_training_rows",
+    "drowning_feature",
     "project",
     "resolved",
+    "scaled_transform",
     "times_transposed",
     "traits",
 ]

@@ -37,6 +37,10 @@ class Traits(NamedTuple):
         Whether it depends on some rows that `fit` chooses.
     has_width
         Whether one number, gamma, sets its width, with a default that suits the data.
+    states_width
+        Whether the caller has given it a width, or anything else in the units of the columns.
+    is_linear
+        Whether it is the plain dot product.
     gamma
         The value of gamma, however it was given, or None.
     complexity
@@ -51,6 +55,8 @@ class Traits(NamedTuple):
     needs_variances: bool = False
     has_landmarks: bool = False
     has_width: bool = False
+    states_width: bool = True
+    is_linear: bool = False
     gamma: Any = None
     complexity: tuple[int, int] = (2, 0)
 
@@ -100,7 +106,7 @@ class Kernel(Parameterised, ABC):
         copied: Self = snapshot(self)
         return copied
 
-    # The four questions that the package asks of a kernel, through the functions below.
+    # The questions that the package asks of a kernel, through the functions below.
 
     def _traits(self) -> Traits:
         return Traits(takes_objects=True, is_users=True)
@@ -115,12 +121,17 @@ class Kernel(Parameterised, ABC):
     def _space(self, plain: "FeatureSpace", X: Rows, weights: Array) -> "FeatureSpace":
         return plain
 
+    def _on_raw_rows(self, transform: RowTransform, width: int) -> "Kernel":
+        return Rescaled(self, transform)
+
 
 def traits(kernel: Kernel) -> Traits:
     """What can be relied on. A subclass with a formula of its own inherits no mathematics."""
     own = kernel._traits()  # noqa: SLF001
     if _has_own_formula(kernel):
-        return own._replace(is_users=True, is_definite=False, is_similarity=False)
+        return own._replace(
+            is_users=True, is_definite=False, is_similarity=False, states_width=True
+        )
     return own
 
 
@@ -139,6 +150,13 @@ def evaluator_of(kernel: Kernel, transform: RowTransform, centred: bool) -> Eval
 def completed(plain: "FeatureSpace", X: Rows, weights: Array) -> "FeatureSpace":
     """The `plain` space, with whatever else its kernel takes from the rows, such as landmarks."""
     return plain.kernel._space(plain, X, weights)  # noqa: SLF001
+
+
+def on_raw_rows(kernel: Kernel, transform: RowTransform, width: int) -> Kernel:
+    """The kernel that gives on rows of this width what `kernel` gives once they are scaled."""
+    if _has_own_formula(kernel):
+        return Rescaled(kernel, transform)
+    return kernel._on_raw_rows(transform, width)  # noqa: SLF001
 
 
 def _has_own_formula(kernel: Kernel) -> bool:
@@ -204,6 +222,20 @@ class FunctionKernel(Kernel):
         return checked_block(self.function, transform.standardise(A), transform.standardise(B))
 
 
+class Rescaled(Kernel):
+    """Another kernel, on rows that are scaled first. A fitted machine's `kernel_` can be one."""
+
+    def __init__(self, kernel: Kernel, scaling: RowTransform) -> None:
+        self.kernel = kernel
+        self.scaling = scaling
+
+    def __call__(self, A: Any, B: Any) -> Array:
+        return self.kernel(*map(self.scaling.scaled, check_pair(A, B, False)))
+
+    def __repr__(self) -> str:
+        return f"<{self.kernel!r} on scaled columns>"
+
+
 class Composite(CompiledKernel):
     """A kernel made of others."""
 
@@ -231,7 +263,12 @@ class Composite(CompiledKernel):
             is_users=any(part.is_users for part in parts),
             is_definite=all(part.is_definite for part in parts),
             needs_variances=any(part.needs_variances for part in parts),
+            states_width=any(part.states_width for part in parts),
         )
+
+    def _on_raw_rows(self, transform: RowTransform, width: int) -> Kernel:
+        parts = {name: on_raw_rows(part, transform, width) for name, part in self._parts.items()}
+        return copy.copy(self).set_params(**parts)
 
     def _resolved(self, features: int, variances: Array | None) -> Kernel:
         parts = {name: resolved(part, features, variances) for name, part in self._parts.items()}

@@ -40,6 +40,7 @@ class DistanceKernel(CompiledKernel):
             is_similarity=True,
             needs_variances=gamma is None,
             has_width=np.asarray(gamma).ndim == 0,
+            states_width=gamma is not None,
             gamma=gamma,
         )
 
@@ -55,6 +56,12 @@ class DistanceKernel(CompiledKernel):
             )
         return super()._resolved(features, variances)
 
+    def _on_raw_rows(self, transform: RowTransform, width: int) -> Kernel:
+        if transform.columns is not None:  # too many columns for a gamma each
+            return super()._on_raw_rows(transform, width)
+        gamma = self._gamma / transform.deviation_of(width) ** self._order
+        return copy.copy(self).set_params(gamma=gamma)
+
     def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
         return DistanceEvaluator(transform, np.asarray(self._gamma, dtype=float), self._order)
 
@@ -64,8 +71,8 @@ class RBF(DistanceKernel):
 
     The usual first choice. |u - v| is the Euclidean distance between the rows u and v. A larger
     gamma, or a smaller sigma, makes the kernel narrower and the fitted function more flexible. With
-    neither argument, `fit` takes gamma = 1 / (the sum of the features' weighted variances), or 1 if
-    that sum is zero.
+    neither argument, `fit` puts the columns on one scale, and takes gamma = 1 / (the sum of their
+    weighted variances), or 1 if that sum is zero.
 
     Parameters
     ----------

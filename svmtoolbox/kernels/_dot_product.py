@@ -3,10 +3,13 @@
 import math
 
 from ..common import check_count, check_number
+from ..pickles import Default
 from ._base import CompiledKernel, Traits
 from ._dot_evaluators import CentredPolynomial, DotEvaluator, LinearEvaluator
 from ._evaluator import Evaluator
 from ._transform import RowTransform
+
+_GAMMA = Default(1.0)
 
 
 class Linear(CompiledKernel):
@@ -23,7 +26,7 @@ class Linear(CompiledKernel):
     """
 
     def _traits(self) -> Traits:
-        return Traits(is_definite=True, complexity=(0, 0))
+        return Traits(is_definite=True, states_width=False, is_linear=True, complexity=(0, 0))
 
     def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
         return LinearEvaluator(transform, centred)
@@ -33,7 +36,7 @@ class Polynomial(CompiledKernel):
     """The polynomial kernel, k(u, v) = (gamma u.v + coef0)^degree, where u.v is the dot product.
 
     The fitted function is a polynomial in the features, with products of up to `degree` of them.
-    Scale the data first, as with ``scale=True``, since large values are raised to that power.
+    Large values are raised to that power. So if you state C or gamma, pass ``scale=True`` too.
 
     Parameters
     ----------
@@ -52,7 +55,7 @@ class Polynomial(CompiledKernel):
     array([[144.]])
     """
 
-    def __init__(self, *, degree: int = 3, gamma: float = 1.0, coef0: float = 1.0) -> None:
+    def __init__(self, *, degree: int = 3, gamma: float = _GAMMA, coef0: float = 1.0) -> None:
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
@@ -64,8 +67,12 @@ class Polynomial(CompiledKernel):
         check_number("coef0", self.coef0, -math.inf)
 
     def _traits(self) -> Traits:
-        is_definite = bool(self.coef0 >= 0)
-        return Traits(is_definite=is_definite, gamma=self.gamma, complexity=(1, self.degree))
+        return Traits(
+            is_definite=bool(self.coef0 >= 0),
+            states_width=not isinstance(self.gamma, Default),
+            gamma=self.gamma,
+            complexity=(1, self.degree),
+        )
 
     def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
         arguments = transform, float(self.gamma), float(self.coef0), int(self.degree)
@@ -95,7 +102,7 @@ class Sigmoid(CompiledKernel):
     array([[0.8005]])
     """
 
-    def __init__(self, *, gamma: float = 1.0, coef0: float = 0.0) -> None:
+    def __init__(self, *, gamma: float = _GAMMA, coef0: float = 0.0) -> None:
         self.gamma = gamma
         self.coef0 = coef0
         self._check_parameters()
@@ -105,7 +112,7 @@ class Sigmoid(CompiledKernel):
         check_number("coef0", self.coef0, -math.inf)
 
     def _traits(self) -> Traits:
-        return Traits(gamma=self.gamma)
+        return Traits(states_width=not isinstance(self.gamma, Default), gamma=self.gamma)
 
     def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
         return DotEvaluator(transform, float(self.gamma), float(self.coef0), None)

@@ -133,11 +133,11 @@ class LandmarkSpace(FeatureSpace):
     def evaluator(self) -> "NystroemEvaluator":
         return NystroemEvaluator(self.exact.evaluator, self.landmarks)
 
-    def fitted_kernel(self) -> Kernel:
+    def fitted_kernel(self, raw_width: int | None = None) -> Kernel:
         kernel: Nystroem = snapshot(self.kernel)
-        is_scaled, kernel.error = self.transform.deviation is not None, self.error
+        kernel.kernel, kernel.error = self.exact.fitted_kernel(raw_width), self.error
         rows = self.landmarks.copy()
-        kernel.landmarks = self.transform.standardise(rows) if is_scaled else rows
+        kernel.landmarks = self.transform.scaled(rows) if raw_width is None else rows
         return kernel
 
     def facts(self) -> dict[str, Any]:

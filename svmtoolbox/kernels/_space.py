@@ -11,9 +11,10 @@ from scipy import sparse
 from ..common import Array, Rows, changed_parameters, check_rows, holds_vectors, snapshot, stack
 from ..pickles import Storable
 from ..tables import column_names
-from ._base import Kernel, Traits, completed, evaluator_of, resolved, traits
+from ._base import Kernel, Traits, completed, evaluator_of, on_raw_rows, resolved, traits
 from ._evaluator import Evaluator
 from ._precomputed import check_gram_matrix
+from ._scaling import scaled_transform
 from ._transform import RowTransform
 
 
@@ -52,18 +53,20 @@ class FeatureSpace(Storable):
         kernel: Kernel,
         X: Rows,
         weights: Array,
-        scale: bool = False,
+        scale: bool | str = False,
         centred: bool = False,
-        unscaled: int = 0,
+        indicators: int = 0,
     ) -> "FeatureSpace":
         """Take the scaling and the kernel's defaults from the rows that have weight. The last
-        `unscaled` features keep their values."""
+        features, `indicators`, keep their values."""
         own = traits(kernel)
         if scale and (own.is_matrix or not holds_vectors(X)):
-            raise ValueError("scale=True needs numeric features, not a kernel matrix or objects.")
+            raise ValueError(
+                f"scale={scale!r} needs numeric features, not a kernel matrix or objects."
+            )
         if own.is_matrix:
             return MatrixSpace(resolved(kernel, len(weights), None), _own_columns(X), centred)
-        transform = RowTransform.around(X, weights, scale, unscaled)
+        transform = scaled_transform(X, weights, scale, indicators, own)
         variances = transform.variances(X, weights) if own.needs_variances else None
         plain = FeatureSpace(resolved(kernel, X.shape[-1], variances), transform, centred)
         return completed(plain, X, weights)
@@ -85,10 +88,12 @@ class FeatureSpace(Storable):
         """Rows and coefficients that give, in the `exact` space, what these give here."""
         return X, coefficients
 
-    def fitted_kernel(self) -> Kernel:
-        """A copy of the kernel, for the user."""
+    def fitted_kernel(self, raw_width: int | None = None) -> Kernel:
+        """A copy of the kernel, for scaled rows. Given their width, it is for unscaled ones."""
         kernel: Kernel = snapshot(self.kernel)
-        return kernel
+        if raw_width is None or self.transform.deviation is None:
+            return kernel
+        return on_raw_rows(kernel, self.transform, raw_width)
 
     def facts(self) -> dict[str, Any]:
         """Lines for a summary."""

@@ -64,7 +64,7 @@ class RowTransform(Storable):
     centre
         A point among the rows, which compiled kernels measure from.
     mean, deviation
-        The standardisation, if one was asked for.
+        What scaling subtracts from each column and divides it by, if there is any.
     is_sparse
         Whether rows are placed as CSR. Their density decides, not their type.
     nonzeros
@@ -82,8 +82,8 @@ class RowTransform(Storable):
     far: bool = False
 
     @classmethod
-    def around(cls, X: Rows, weights: Array, scale: bool = False, unscaled: int = 0) -> Self:
-        """The transform of the rows that have weight. `unscaled` is as in `FeatureSpace`."""
+    def around(cls, X: Rows, weights: Array) -> Self:
+        """The transform of the rows that have weight, with no scaling."""
         if not holds_vectors(X):
             return cls()
         columns = None
@@ -95,24 +95,8 @@ class RowTransform(Storable):
         count, width = sample.shape
         nonzeros = X.nnz / X.shape[0] if sparse.issparse(X) else np.count_nonzero(sample) / count
         centre, far = _far_medians(sample)
-        transform = cls(
-            columns,
-            centre,
-            None,
-            None,
-            bool(nonzeros < _SPARSE_BELOW * width),
-            float(nonzeros),
-            far,
-        )
-        if not scale:
-            return transform
-        mean, variance = transform.moments(X, weights)
-        deviation = np.sqrt(np.where(variance, variance, 1.0))
-        if unscaled:
-            first = X.shape[1] - unscaled
-            first = first if columns is None else int(columns.searchsorted(first))
-            mean[first:], deviation[first:] = 0.0, 1.0
-        return replace(transform, mean=mean, deviation=deviation, far=False)
+        is_sparse = bool(nonzeros < _SPARSE_BELOW * width)
+        return cls(columns, centre, is_sparse=is_sparse, nonzeros=float(nonzeros), far=far)
 
     @classmethod
     def of_any_width(cls, X: Rows) -> Self:
@@ -231,7 +215,7 @@ class RowTransform(Storable):
 
     def about_origin(self) -> Self:
         """The same, for rows near the point that the kernel sees as zero."""
-        return self.uncentred() if self.deviation is None else self
+        return self if self.mean is not None and self.mean.any() else self.uncentred()
 
     def mean_of(self, width: int) -> Array:
         """What scaling subtracts from each of the original features."""
@@ -239,27 +223,30 @@ class RowTransform(Storable):
 
     def deviation_of(self, width: int) -> Array:
         """What scaling then divides each by."""
-        own = (
-            np.zeros(width)
-            if self.deviation is None
-            else self._at_full_width(self.deviation, width)
-        )
-        return np.where(own > 0, own, 1.0)
+        if self.deviation is None:
+            return np.ones(width)
+        return self._at_full_width(self.deviation, width, self.deviation[-1])
 
-    def _at_full_width(self, values: Array, width: int) -> Array:
+    def _at_full_width(self, values: Array, width: int, elsewhere: float = 0.0) -> Array:
         if self.columns is None:
             return values
-        wide = np.zeros(width)
+        wide = np.full(width, elsewhere) if elsewhere else np.zeros(width)
         wide[self.columns] = values[:-1]
         return wide
 
-    def standardise(self, X: Rows) -> Array:
-        """A few rows as a user's kernel gets them: dense, at full width, and scaled if asked."""
-        dense = X.toarray() if sparse.issparse(X) else X
+    def scaled(self, X: Rows) -> Rows:
+        """(X - mean) / deviation, at full width. Sparse rows stay so if there is no mean."""
         if self.mean is None or self.deviation is None:
-            return dense
-        if self.columns is None:
-            return (dense - self.mean) / self.deviation
-        dense = dense.copy()
-        dense[:, self.columns] = (dense[:, self.columns] - self.mean[:-1]) / self.deviation[:-1]
-        return dense
+            return X
+        if self.mean.any() or not sparse.issparse(X):
+            dense, width = X.toarray() if sparse.issparse(X) else X, X.shape[1]
+            return (dense - self.mean_of(width)) / self.deviation_of(width)
+        places = X.indices
+        if self.columns is not None:
+            places = np.where(np.isin(places, self.columns), self.columns.searchsorted(places), -1)
+        return sparse.csr_array((X.data / self.deviation[places], X.indices, X.indptr), X.shape)
+
+    def standardise(self, X: Rows) -> Array:
+        """A few rows as a user's kernel gets them: scaled, and dense."""
+        X = self.scaled(X)
+        return np.asarray(X.toarray() if sparse.issparse(X) else X)

@@ -1,8 +1,10 @@
 """What every machine does: fit, follow a change of its rows, and predict."""
 
+import copy
 import os
 import threading
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, BinaryIO, Self
 from weakref import WeakValueDictionary
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from ..common import Array, check_choice, check_count, check_weights
 from ..fitting import (
+    USUAL,
     Data,
     Fittable,
     Model,
@@ -31,7 +34,9 @@ from ..fitting import (
     with_rows_removed,
 )
 from ..formulations import Formulation
-from ..kernels import RBF, Kernel
+from ..kernels import RBF, Kernel, traits
+from ..pickles import Default
+from ..tables import check_treatments
 from ..trainers import Automatic, Trainer
 from . import _scikit_learn as sklearn
 from ._row_choice import check_row_choice
@@ -59,7 +64,8 @@ class Machine(Fittable):
 
     Subclass it to write a machine of your own. Store each argument of the constructor under the
     same name, and implement `formulation`. The machine is then a regression, which predicts f(x).
-    For labels subclass `Classifier`, and for data without targets subclass `Detector`.
+    For labels subclass `Classifier`, and for data without targets subclass `Detector`. If its `C`
+    or `epsilon` is None, `formulation` finds there the value that the data give.
 
     Parameters
     ----------
@@ -68,8 +74,10 @@ class Machine(Fittable):
     trainer
         A `Trainer`. By default ``Automatic()``.
     scale
-        Standardise each feature by its weighted mean and standard deviation. New rows are
-        standardised in the same way. Choose it if the features are in different units.
+        "auto" makes columns in different units count alike, unless you state the kernel's width,
+        or C for a kernel that has none. "spread" always does: it divides each column by the larger
+        of its standard deviation and a fifth of its range. True standardises each column, and
+        False takes them as they are.
     warm_start
         Start each `fit` from the previous fit's alpha, if the number of rows is the same.
     categorical
@@ -77,8 +85,12 @@ class Machine(Fittable):
         columns need not be listed. Each category becomes a feature that is 0 or 1, which `scale`
         leaves as it is.
     missing
-        What to do about missing values in X. "refuse" raises an error. "mean" fills in the column's
-        weighted mean, and treats a missing category as one more category.
+        What to do about gaps in X. "fill" puts in the column's weighted mean, and treats a missing
+        category as one more category. "mark" also adds a feature that says where the gaps were.
+        "mean" is "mark" wherever ``scale="auto"`` would act, and else "fill". "refuse" raises.
+    treat
+        A dict that says what some columns are, by name or number, in place of what their values
+        suggest: "number", "category", "date", a date's format such as "%d/%m/%Y", or "ignore".
     scale_target
         Standardise y by its weighted mean and standard deviation. C, epsilon, alpha and b then
         apply to the standardised y. Predictions are still in the units of the y that you gave.
@@ -100,8 +112,10 @@ class Machine(Fittable):
     kernel: Kernel | None = None
     trainer: Trainer | None = None
     categorical: Any = None
-    missing = "refuse"
-    scale = warm_start = scale_target = False
+    treat: Mapping[Any, str] | None = None
+    missing = "mean"
+    scale: bool | str = "auto"
+    warm_start = scale_target = False
     _default_task = Task()
     _fit_request: Any = True  # whether scikit-learn's metadata routing should pass sample_weight
     _score_request: Any = True
@@ -115,10 +129,11 @@ class Machine(Fittable):
         *,
         kernel: Kernel | None = None,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -127,6 +142,7 @@ class Machine(Fittable):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
         self.scale_target = scale_target
 
     @abstractmethod
@@ -140,16 +156,49 @@ class Machine(Fittable):
         value = getattr(self, name)
         return _DEFAULTS.get(name) if value is None else value
 
-    def _recipe(self) -> Recipe:
-        formulation, kernel, trainer = self.formulation(), *map(self._nested, _DEFAULTS)
+    def _can_set(self, name: str) -> bool:
+        """A search may settle these, even if a subclass's constructor does not take them."""
+        is_settled = name in ("scale", "missing", "trainer", "threshold", "positive", "probability")
+        return (is_settled and hasattr(self, name)) or super()._can_set(name)
+
+    def _value(self, name: str) -> Any:
+        """A parameter that may be open, with its usual value in place of None."""
+        value = getattr(self, name)
+        return USUAL[name] if value is None else value
+
+    def _recipe(self, chosen: Mapping[str, Any]) -> Recipe:
+        left_open = [name for name in USUAL if getattr(self, name, "absent") is None]
+        filled = copy.copy(self)
+        vars(filled).update({name: chosen.get(name, USUAL[name]) for name in left_open})
+        formulation, task = filled.formulation(), filled._task()  # noqa: SLF001
+        kernel, trainer = map(self._nested, _DEFAULTS)
         _check_part("formulation()", formulation, Formulation, "an instance of your subclass")
         _check_part("kernel", kernel, Kernel, "RBF(gamma=0.5) or FunctionKernel(f)")
         _check_part("trainer", trainer, Trainer, "SMO()")
-        for name in "scale", "warm_start", "scale_target":
+        for name in "warm_start", "scale_target":
             check_choice(name, getattr(self, name), (True, False))
-        check_choice("missing", self.missing, ("refuse", "mean"))
-        preparation = self.scale, self.categorical, self.missing, self.scale_target
-        return Recipe(self._task(), formulation, kernel, trainer, *preparation)
+        check_choice("scale", self.scale, ("auto", "spread", True, False))
+        check_choice("missing", self.missing, ("mean", "fill", "mark", "refuse"))
+
+        # What the caller states is in the caller's units, and poses the textbook's problem.
+        own = traits(kernel)
+        are_units_open = not own.states_width and (own.needs_variances or "C" in left_open)
+        missing = self.missing if self.missing != "mean" else "mark" if are_units_open else "fill"
+        is_y_open = task.has_tube and "C" in left_open and getattr(self, "epsilon", None) is None
+        if is_y_open and isinstance(trainer.tol, Default) and not self.scale_target:
+            left_open.append("tol")
+        return Recipe(
+            task=task,
+            formulation=formulation,
+            kernel=kernel,
+            trainer=trainer,
+            scale=self.scale if self.scale != "auto" or are_units_open else False,
+            treatments=check_treatments(self.categorical, self.treat),
+            missing="refuse" if own.is_matrix else missing,
+            scale_target=self.scale_target,
+            open=tuple(left_open),
+            unit=chosen.get("tol") if "tol" in left_open else None,
+        )
 
     def _lock(self) -> Any:
         with _table_lock:
@@ -161,25 +210,28 @@ class Machine(Fittable):
         return self
 
     @stock
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on the rows X and targets y, and return self.
 
         A whole-number `sample_weight` equals that many copies of the row, and zero equals
         deleting it. If the fit fails or is interrupted, the machine stays as it was.
+
+        `groups` names each row's group, such as its patient. A group's rows are held out together,
+        for probabilities, for a threshold, and by `CrossValidation`.
         """
-        data = check_data(self, X, y, sample_weight)
+        data = check_data(self, X, y, sample_weight).grouped(groups)
         with self._lock():
             last = self._model
             is_warm = self.warm_start and last is not None and len(last.data) == len(data)
             return self._adopt(Refitter(data, last if is_warm else None).train(self))
 
     @stock
-    def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def add(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Append training rows, update the fit, and return self.
 
         Training starts from the present solution, so it is usually much quicker than a new `fit`.
-        What `fit` took from the data stays fixed: the default gamma, the scaling, the categories
-        and balanced class weights.
+        What `fit` took from the data stays fixed: the default gamma and C, the scaling, the
+        categories and balanced class weights. Without `groups`, each new row is a group of its own.
 
         With a precomputed kernel, X has a column for each old row and then each new one. Calls from
         several threads take turns.
@@ -188,8 +240,9 @@ class Machine(Fittable):
             model = self._fitted
             model.require_all_rows("add")
             if is_transformed(self):
-                return self._fit_again(given_followed_by(self, X, y, sample_weight))
-            return self._adopt(with_rows_added(model, further_data(model, X, y, sample_weight)))
+                return self._fit_again(given_followed_by(self, X, y, sample_weight, groups))
+            new = further_data(model, X, y, sample_weight).grouped(groups)
+            return self._adopt(with_rows_added(model, new))
 
     @stock
     def remove(self, rows: Any) -> Self:
@@ -234,6 +287,16 @@ class Machine(Fittable):
         """The prediction for each row of X."""
         model = self._fitted
         return model.recipe.task.predict(model, check_features(model, X))
+
+    def encode(self, X: Any) -> Any:
+        """The rows of X as `kernel_` takes them, with a feature for each of `encoded_names_`.
+
+        Categories are indicators, dates are numbers, and gaps are filled. With ``scale=True`` the
+        rows are standardised too.
+        """
+        model = self._fitted
+        rows = check_features(model, X)
+        return model.space.transform.scaled(rows) if model.recipe.standardises else rows.copy()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """How well the machine predicts y from X, where 1 is perfect.
@@ -300,7 +363,7 @@ class Machine(Fittable):
         return self._model is not None
 
     def __sklearn_tags__(self) -> Any:
-        return sklearn.tags(self._default_task, self.kernel, self.missing == "mean")
+        return sklearn.tags(self._default_task, self.kernel, self.missing != "refuse")
 
     def get_metadata_routing(self) -> Any:
         """Tell scikit-learn's metadata routing whether `fit` and `score` want `sample_weight`."""

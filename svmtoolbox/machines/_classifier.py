@@ -23,8 +23,10 @@ class Classifier(Machine):
 
     Parameters
     ----------
-    class_weight, multiclass, probability, kernel, trainer, scale, warm_start, categorical, missing
+    class_weight, multiclass, probability, threshold, positive
         As in `SupportVectorMachine`.
+    kernel, trainer, scale, warm_start, categorical, missing, treat
+        See `Machine`.
 
     Examples
     --------
@@ -34,7 +36,9 @@ class Classifier(Machine):
     """
 
     class_weight: Mapping[Any, float] | str | None = None
-    multiclass = "one-vs-one"
+    multiclass: str | None = None
+    threshold: float | str | None = None
+    positive: Any = None
     probability: bool | str = False
 
     def __init__(
@@ -42,13 +46,16 @@ class Classifier(Machine):
         *,
         kernel: Kernel | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
-        multiclass: str = "one-vs-one",
+        multiclass: str | None = None,
         probability: bool | str = False,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
+        threshold: float | str | None = None,
+        positive: Any = None,
     ) -> None:
         self.kernel = kernel
         self.trainer = trainer
@@ -56,6 +63,9 @@ class Classifier(Machine):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
+        self.threshold = threshold
+        self.positive = positive
         self.class_weight = class_weight
         self.multiclass = multiclass
         self.probability = probability
@@ -63,7 +73,8 @@ class Classifier(Machine):
     _default_task: Task = Classification()
 
     def _task(self) -> Task:
-        return Classification(self.class_weight, self.multiclass, self.probability)
+        scheme, rule = self._value("multiclass"), (self.threshold, self.positive)
+        return Classification(self.class_weight, scheme, self.probability, *rule)
 
     def _fitted_task(self) -> tuple[Model, Any]:
         model = self._fitted
@@ -76,6 +87,22 @@ class Classifier(Machine):
         With two classes, ``classes_[1]`` has y = +1, and is the class that f > 0 favours.
         """
         return self._fitted.classes.copy()
+
+    @property
+    def multiclass_(self) -> str:
+        """How three or more classes are told apart: as you stated, or else as the data suggest."""
+        return str(self._fitted.recipe.task.multiclass)
+
+    @property
+    def threshold_(self) -> float:
+        """With two classes, the f above which `predict` gives the second.
+
+        With no `threshold` it is zero, or else where the two classes' probabilities are equal.
+        """
+        level = self._fitted.level
+        if level is None:
+            raise AttributeError("This machine's classes are not parted by one value of f.")
+        return level
 
     @property
     def machines(self) -> Mapping[Any, Self]:

@@ -27,7 +27,7 @@ class SupportVectorMachine(Classifier):
     C
         The price of violating the margin. A larger C fits the training rows more closely, and a
         smaller one gives a smoother f. ``float("inf")`` is the hard margin, which allows no
-        violation.
+        violation. If it is left open it is 1, unless the weights call for another: see `C_`.
     loss
         "hinge" is the sum above. "squared_hinge" uses 1/2 sum_i C_i xi_i^2 instead. Then alpha has
         no upper bound, so `J` is empty.
@@ -37,13 +37,18 @@ class SupportVectorMachine(Classifier):
     multiclass
         How three or more classes are told apart. "one-vs-one" trains a machine for each pair of
         classes, and they vote. "dag" trains the same machines, and lets each that it asks eliminate
-        one class. "one-vs-rest" trains a machine for each class, and takes the largest f.
+        one class. "one-vs-rest" trains a machine for each class, and takes the largest f. Left
+        open, it is one-vs-rest for wide data with some far rarer classes, and else one-vs-one.
     probability
         Also learn to turn f into a probability, for `predict_proba`, by fitting a sigmoid to
         cross-validated values of f. `predict` then gives the likeliest class. With True the class
         weights shift the probabilities. With "natural" they do not, so the probabilities follow the
         classes' real frequencies.
-    kernel, trainer, scale, warm_start, categorical, missing
+    threshold, positive
+        With two classes, the value of f above which the second is predicted. Or "error",
+        "balanced_error" or "f1", to choose the value with the least such loss on held-out rows.
+        `positive` names the class that f1 is about, as in `CrossValidation`.
+    kernel, trainer, scale, warm_start, categorical, missing, treat
         See `Machine`.
     bias
         False fixes b at zero, which removes the constraint sum_i alpha_i y_i = 0.
@@ -62,17 +67,20 @@ class SupportVectorMachine(Classifier):
         self,
         *,
         kernel: Kernel | None = None,
-        C: float = 1.0,
+        C: float | None = None,
         loss: str = "hinge",
         class_weight: Mapping[Any, float] | str | None = None,
-        multiclass: str = "one-vs-one",
+        multiclass: str | None = None,
         probability: bool | str = False,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         bias: bool = True,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
+        threshold: float | str | None = None,
+        positive: Any = None,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -85,12 +93,15 @@ class SupportVectorMachine(Classifier):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
+        self.threshold = threshold
+        self.positive = positive
         self.bias = bias
 
     def formulation(self) -> Formulation:
         check_choice("loss", self.loss, ("hinge", "squared_hinge"))
         check_choice("bias", self.bias, (True, False))
-        C = check_number("C", self.C, closed="]")
+        C = check_number("C", self._value("C"), closed="]")
         if math.isfinite(C):
             return SoftMargin(C, self.loss == "squared_hinge", self.bias)
         if not self.bias:
@@ -113,19 +124,9 @@ class NuSupportVectorMachine(Classifier):
     nu
         Above 0, and at most twice the lighter class's share of the weight. By weight, at most this
         share of the rows violate the margin, and at least this share are support vectors.
-    class_weight
-        A dict that gives labels a factor on their rows' weights, such as ``{"ill": 5}``. Or
-        "balanced", to give every class the same total weight.
-    multiclass
-        How three or more classes are told apart. "one-vs-one" trains a machine for each pair of
-        classes, and they vote. "dag" trains the same machines, and lets each that it asks eliminate
-        one class. "one-vs-rest" trains a machine for each class, and takes the largest f.
-    probability
-        Also learn to turn f into a probability, for `predict_proba`, by fitting a sigmoid to
-        cross-validated values of f. `predict` then gives the likeliest class. With True the class
-        weights shift the probabilities. With "natural" they do not, so the probabilities follow the
-        classes' real frequencies.
-    kernel, trainer, scale, warm_start, categorical, missing
+    class_weight, multiclass, probability, threshold, positive
+        As in `SupportVectorMachine`.
+    kernel, trainer, scale, warm_start, categorical, missing, treat
         See `Machine`.
 
     Examples
@@ -145,10 +146,13 @@ class NuSupportVectorMachine(Classifier):
         multiclass: str = "one-vs-one",
         probability: bool | str = False,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
+        threshold: float | str | None = None,
+        positive: Any = None,
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -160,6 +164,9 @@ class NuSupportVectorMachine(Classifier):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
+        self.threshold = threshold
+        self.positive = positive
 
     def formulation(self) -> Formulation:
         return NuMargin(check_number("nu", self.nu, 0, 1, closed="]"))

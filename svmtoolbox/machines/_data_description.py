@@ -1,6 +1,7 @@
 """Support vector data description: its formulation and its machine."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +60,7 @@ class DataDescription(Detector):
     nu
         Above 0 and at most 1. By weight, at most this share of the training rows lie outside the
         ball, and at least this share are support vectors.
-    kernel, trainer, scale, warm_start, categorical, missing
+    kernel, trainer, scale, warm_start, categorical, missing, treat
         See `Machine`. The kernel cannot be `Precomputed` or `Nystroem`, since f needs the true
         k(x, x) of each new row.
 
@@ -77,10 +78,11 @@ class DataDescription(Detector):
         kernel: Kernel | None = None,
         nu: float = 0.5,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
     ) -> None:
         self.kernel = kernel
         self.trainer = trainer
@@ -88,6 +90,7 @@ class DataDescription(Detector):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
         self.nu = nu
 
     def formulation(self) -> Formulation:
@@ -104,7 +107,8 @@ class DataDescription(Detector):
     def w(self) -> Array:
         """With the linear kernel, the ball's centre, in the units of X."""
         w, model = super().w, self._fitted
-        return self.alpha[self.support] @ model.data.X[self.support] if model.recipe.scale else w
+        is_scaled = model.space.transform.deviation is not None
+        return self.alpha[self.support] @ model.data.X[self.support] if is_scaled else w
 
     @property
     def margin(self) -> float:

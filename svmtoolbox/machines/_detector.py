@@ -1,5 +1,6 @@
 """The base of the machines that tell usual rows from unusual."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from ..common import Array
@@ -17,7 +18,7 @@ class Detector(Machine):
 
     Parameters
     ----------
-    kernel, trainer, scale, warm_start, categorical, missing
+    kernel, trainer, scale, warm_start, categorical, missing, treat
         See `Machine`.
 
     Examples
@@ -34,10 +35,11 @@ class Detector(Machine):
         *,
         kernel: Kernel | None = None,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
     ) -> None:
         self.kernel = kernel
         self.trainer = trainer
@@ -45,11 +47,12 @@ class Detector(Machine):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
 
     @stock
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on the rows X, and return self. y is ignored."""
-        return super().fit(X, y, sample_weight)
+        return super().fit(X, y, sample_weight, groups)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Train on X, and predict its rows."""

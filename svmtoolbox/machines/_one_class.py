@@ -1,5 +1,6 @@
 """Novelty detection."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..common import check_number
@@ -23,7 +24,7 @@ class OneClassMachine(Detector):
     nu
         Above 0 and at most 1. By weight, at most this share of the training rows lie outside the
         region, and at least this share are support vectors.
-    kernel, trainer, scale, warm_start, categorical, missing
+    kernel, trainer, scale, warm_start, categorical, missing, treat
         See `Machine`.
 
     Examples
@@ -40,10 +41,11 @@ class OneClassMachine(Detector):
         kernel: Kernel | None = None,
         nu: float = 0.5,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -52,6 +54,7 @@ class OneClassMachine(Detector):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
 
     def formulation(self) -> Formulation:
         return OneClass(check_number("nu", self.nu, 0, 1, closed="]"))

@@ -1,5 +1,6 @@
 """Quantile regression: its formulation and its machine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,11 +58,12 @@ class QuantileRegression(Machine):
     Parameters
     ----------
     C
-        The price of a residual. A larger C follows the training rows more closely.
+        The price of a residual. A larger C follows the training rows more closely. Left open, it
+        is as in `SupportVectorRegression`.
     quantile
         Between 0 and 1. By weight, at most this share of the training rows lie below f, and at most
         1 minus this share lie above it.
-    kernel, trainer, scale, warm_start, categorical, missing, scale_target
+    kernel, trainer, scale, warm_start, categorical, missing, treat, scale_target
         See `Machine`.
     bias
         False fixes b at zero. The shares above and below then need not hold.
@@ -79,14 +81,15 @@ class QuantileRegression(Machine):
         self,
         *,
         kernel: Kernel | None = None,
-        C: float = 1.0,
+        C: float | None = None,
         quantile: float = 0.5,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         bias: bool = True,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -95,6 +98,7 @@ class QuantileRegression(Machine):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
         self.scale_target = scale_target
         self.C = C
         self.quantile = quantile
@@ -105,5 +109,8 @@ class QuantileRegression(Machine):
 
     def formulation(self) -> Formulation:
         check_choice("bias", self.bias, (True, False))
-        C, quantile = check_number("C", self.C), check_number("quantile", self.quantile, 0, 1)
+        C, quantile = (
+            check_number("C", self._value("C")),
+            check_number("quantile", self.quantile, 0, 1),
+        )
         return Pinball(C, quantile, self.bias)

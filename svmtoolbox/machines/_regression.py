@@ -1,5 +1,6 @@
 """Epsilon and nu regression."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..common import check_choice, check_number
@@ -23,9 +24,11 @@ class SupportVectorRegression(Machine):
     ----------
     C
         The price of lying outside the tube. A larger C follows the training rows more closely.
+        Left open, it follows the spread of y and the size of the weights: see `C_`.
     epsilon
         The tube's half-width, in the units of y. With `scale_target`, in standard deviations of y.
-    kernel, trainer, scale, warm_start, categorical, missing, scale_target
+        Left open, it is a tenth of the spread of y.
+    kernel, trainer, scale, warm_start, categorical, missing, treat, scale_target
         See `Machine`.
     bias
         False fixes b at zero, which removes the constraint sum_i alpha_i = 0.
@@ -44,14 +47,15 @@ class SupportVectorRegression(Machine):
         self,
         *,
         kernel: Kernel | None = None,
-        C: float = 1.0,
-        epsilon: float = 0.1,
+        C: float | None = None,
+        epsilon: float | None = None,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         bias: bool = True,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -62,12 +66,16 @@ class SupportVectorRegression(Machine):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
         self.scale_target = scale_target
         self.bias = bias
 
     def formulation(self) -> Formulation:
         check_choice("bias", self.bias, (True, False))
-        C, epsilon = check_number("C", self.C), check_number("epsilon", self.epsilon, closed="[")
+        C, epsilon = (
+            check_number("C", self._value("C")),
+            check_number("epsilon", self._value("epsilon"), closed="["),
+        )
         return EpsilonTube(C, epsilon, self.bias)
 
 
@@ -85,10 +93,11 @@ class NuSupportVectorRegression(Machine):
     ----------
     C
         The price of lying outside the tube. A larger C follows the training rows more closely.
+        Left open, it is as in `SupportVectorRegression`.
     nu
         Above 0 and at most 1. By weight, at most this share of the training rows lie outside the
         tube, and at least this share are support vectors.
-    kernel, trainer, scale, warm_start, categorical, missing, scale_target
+    kernel, trainer, scale, warm_start, categorical, missing, treat, scale_target
         See `Machine`.
 
     Examples
@@ -103,13 +112,14 @@ class NuSupportVectorRegression(Machine):
         self,
         *,
         kernel: Kernel | None = None,
-        C: float = 1.0,
+        C: float | None = None,
         nu: float = 0.5,
         trainer: Trainer | None = None,
-        scale: bool = False,
+        scale: bool | str = "auto",
         warm_start: bool = False,
         categorical: Any = None,
-        missing: str = "refuse",
+        missing: str = "mean",
+        treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -120,7 +130,10 @@ class NuSupportVectorRegression(Machine):
         self.warm_start = warm_start
         self.categorical = categorical
         self.missing = missing
+        self.treat = treat
         self.scale_target = scale_target
 
     def formulation(self) -> Formulation:
-        return NuTube(check_number("C", self.C), check_number("nu", self.nu, 0, 1, closed="]"))
+        return NuTube(
+            check_number("C", self._value("C")), check_number("nu", self.nu, 0, 1, closed="]")
+        )

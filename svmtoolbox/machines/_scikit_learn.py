@@ -15,7 +15,9 @@ def tags(task: Task, kernel: Any, fills_gaps: bool) -> Any:
     return Tags(
         estimator_type=task.estimator_type,
         target_tags=TargetTags(required=task.needs_y),
-        input_tags=InputTags(sparse=True, pairwise=is_matrix, allow_nan=fills_gaps),
+        input_tags=InputTags(
+            sparse=True, pairwise=is_matrix, allow_nan=fills_gaps and not is_matrix
+        ),
         classifier_tags=ClassifierTags() if task.has_classes else None,
         regressor_tags=RegressorTags() if task.has_tube else None,
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, check_choice, check_count
-from ..fitting import check_given, model_of, recipe_of, without_sigmoids
+from ..fitting import check_given, model_of, recipe_of, without_inner_folds
 from ..selection import named_trainers
 from ..trainers import Trainer
 from . import _asking as ask
@@ -67,7 +67,7 @@ def animate(
     """
     from ._film import Film
 
-    machine, count = without_sigmoids(machine), check_count("frames", frames)
+    machine, count = without_inner_folds(machine), check_count("frames", frames)
     check_choice("clock", clock, ("seconds", "iterations"))
     look, data = Look(colors, markers, ring_size), check_given(machine, X, y, sample_weight)
     if len(recipe_of(machine).task.training_sets(data)[0]) > 1:

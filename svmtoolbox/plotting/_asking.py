@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, Rows, holds_vectors
-from ..fitting import Model, follows_f, given_data, has_own, model_of
+from ..fitting import follows_f, given_data, has_own, model_of
 from ._style import NO_LABELS
 
 
@@ -59,20 +59,9 @@ def own_predictions(machine: Any) -> Array:
     return model.recipe.task.predictions(model, f[:, None])
 
 
-def level_of(model: Model) -> float | None:
-    """The f above which the model predicts its second label, if there is one such value.
-
-    With probabilities it is where they are equal, which need not be at zero.
-    """
-    if len(model.parts) > 1:
-        return None
-    slope, intercept = (1.0, 0.0) if model.sigmoids is None else model.sigmoids[0]
-    return float(0.0 - intercept / slope) if slope > 0 else None
-
-
 def threshold(machine: Any) -> float | None:
-    """`level_of` its model, unless it has a `predict` of its own."""
-    return None if has_own(machine, "predict") else level_of(model_of(machine))
+    """Its model's `level`, unless it has a `predict` of its own."""
+    return None if has_own(machine, "predict") else model_of(machine).level
 
 
 def sizes_of_sets(machine: Any) -> str:

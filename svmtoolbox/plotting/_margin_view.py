@@ -25,7 +25,7 @@ def margin_view(machine: Any) -> View:
             raise ValueError('This machine no longer holds y, which view="margin" needs.')
         return AgainstActual()
     is_own = _has_own_regions(machine)
-    return ClassBands(model) if is_own or ask.level_of(model) is None else AcrossF(model)
+    return ClassBands(model) if is_own or model.level is None else AcrossF(model)
 
 
 def _has_own_regions(machine: Any) -> bool:
@@ -41,7 +41,7 @@ class AcrossF(View):
 
     def draw(self, picture: Picture, machine: Any) -> Marks:
         ax, model = picture.ax, model_of(machine)
-        f, level = model.values(model.data.X)[:, 0], ask.level_of(model) or 0.0
+        f, level = model.values(model.data.X)[:, 0], model.level or 0.0
         has_classes = model.recipe.task.has_classes
         labels = model.classes if has_classes else NO_LABELS
         marks = Marks(picture, model.data, np.column_stack([f, self._heights]))

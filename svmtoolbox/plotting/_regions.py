@@ -12,6 +12,10 @@ MARGINS = "margins, f = ±1"
 ON_TOP = 4  # a `zorder` above the rows', so that no crowd of them hides a boundary
 
 
+def boundary_name(level: float) -> str:
+    return f"threshold, f = {level:.3g}" if level else "boundary"
+
+
 def boundary_style() -> dict[str, Any]:
     return {"linewidth": thickness(1.4), "linestyle": "-"}
 
@@ -47,7 +51,7 @@ def levels_of_f(
     picture: Picture, ticks: list[Array], f: Array, labels: Array, level: float
 ) -> None:
     """The regions on either side of f = `level`, with the margins if there are classes."""
-    contour(picture, ticks, f, [level], "boundary", **boundary_style())
+    contour(picture, ticks, f, [level], boundary_name(level), **boundary_style())
     cuts, shades = bands_of_f(picture.look.colours(labels), level)
     reach = 2 + 2 * max(np.abs(f).max(), *np.abs(cuts))
     picture.ax.contourf(*ticks, f, [-reach, *cuts, reach], colors=shades, zorder=0)
@@ -69,7 +73,7 @@ def predicted_regions(picture: Picture, ticks: list[Array], winners: Array, labe
 def straight_levels(picture: Picture, draw_line: Any, has_margins: bool, level: float) -> None:
     """The boundary and margins where f is an axis. `draw_line` is `axhline` or `axvline`."""
     draw_line(level, color=ink(), zorder=ON_TOP, **boundary_style())
-    picture.note_line("boundary", **boundary_style())
+    picture.note_line(boundary_name(level), **boundary_style())
     for margin in (-1, 1) if has_margins else ():
         draw_line(margin, color=ink(), zorder=ON_TOP, **margin_style())
         picture.note_line(MARGINS, **margin_style())

@@ -31,7 +31,8 @@ def plot_search(found: SearchResults, ax: Any = None) -> Any:
     ax = axes(ax)
     (_draw_grid if found.axes else _draw_points)(found, ax)
     best = ", ".join(f"{name} = {short(value)}" for name, value in found.params.items())
-    label(ax, title=textwrap.fill(f"Least error {found.error:.4g}, at {best}", 64))
+    loss = f" ({found.loss})" if found.loss else ""
+    label(ax, title=textwrap.fill(f"Least error{loss} {found.error:.4g}, at {best}", 64))
     return ax
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..common import Array, Rows, check_number, listed, warn
 from ..fitting import Data
-from ..tables import column_number
+from ..tables import as_time, column_number
 
 _MOST_NAMED = 6
 _BATCH = 2**20  # values in the rows that are evaluated at once
@@ -35,15 +35,22 @@ class Slice:
             at = dict(enumerate(at))
         self._given = {column_number(key, data.names, width): key for key in at or {}}
         pinned = self._given if len(self._given) < width else {}  # a whole row leaves any to vary
+        unused = data.schema.unused
         if features is None:
             numbers_first = (k for k in range(width) if k not in self._categories)
-            free = (k for k in chain(numbers_first, self._categories) if k not in pinned)
+            free = (
+                k
+                for k in chain(numbers_first, self._categories)
+                if k not in pinned and k not in unused
+            )
             features = list(islice(free, 2))
         elif isinstance(features, str | numbers.Integral):
             features = [features]
         self.features = [column_number(feature, data.names, width) for feature in features]
         if len(self.features) not in (1, 2) or len(set(self.features)) < len(self.features):
             raise ValueError(f"features must name one or two different columns, not {features!r}.")
+        for k in set(self.features) & set(unused):
+            raise ValueError(f"The machine leaves {self.name(k)} out, so f does not vary with it.")
         self._codes = {  # those that have weight, and NaN last
             k: np.unique(_dense(data.X[:, [k]])[data.weights > 0])
             for k in self.features
@@ -66,6 +73,8 @@ class Slice:
         return np.where(np.isnan(column), mean, column)
 
     def _as_read(self, k: int, name: str, value: Any) -> float:
+        if k in self._data.schema.dates and isinstance(time := as_time(value), np.datetime64):
+            return float((time - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
         if k not in self._categories:
             return check_number(name, value, -np.inf)
         if value not in self._categories[k]:
@@ -74,6 +83,8 @@ class Slice:
         return self._categories[k].index(value)
 
     def _text(self, k: int, value: float) -> str:
+        if k in self._data.schema.dates:
+            return str(np.datetime64(int(value // 1), "D"))
         if k not in self._categories:
             return f"{value:.4g}"
         return "(missing)" if np.isnan(value) else str(self._categories[k][int(value)])
@@ -92,12 +103,18 @@ class Slice:
         return [[self._text(k, code) for code in self._codes.get(k, ())] for k in self.features]
 
     @property
+    def are_dates(self) -> list[bool]:
+        """For each chosen feature, whether it counts days since 1970, as matplotlib does."""
+        return [k in self._data.schema.dates for k in self.features]
+
+    @property
     def title(self) -> str | None:
-        count = len(self._held) - len(self.features)
+        hidden = [*self.features, *self._data.schema.unused]
+        count = len(self._held) - len(hidden)
         if count == 0:
             return None
         named = range(len(self._held)) if count <= _MOST_NAMED else self._given
-        others = [k for k in named if k not in self.features]
+        others = [k for k in named if k not in hidden]
         if len(others) > _MOST_NAMED:
             rest = " or their medians" * (len(others) < count)
             return f"Slice with the other {count} features held at given values{rest}"

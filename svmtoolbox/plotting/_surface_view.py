@@ -42,7 +42,8 @@ class SurfaceView(SliceView):
         ax.plot_surface(*mesh, f, facecolors=shades, rstride=1, cstride=1, linewidth=0, zorder=1)
         ax.plot_wireframe(*mesh, f, rcount=15, ccount=15, color=faint(ink(), 0.25), linewidth=0.4)
         if not has_tube and (level := ask.threshold(machine)) is not None:
-            regions.contour(picture, mesh, f, [level], "boundary", **regions.boundary_style())
+            name, style = regions.boundary_name(level), regions.boundary_style()
+            regions.contour(picture, mesh, f, [level], name, **style)
             margins = [-1.0, 1.0] * model.recipe.task.has_classes
             regions.contour(picture, mesh, f, margins, regions.MARGINS, **regions.margin_style())
 
@@ -52,8 +53,8 @@ class SurfaceView(SliceView):
         marks.classes(ask.classes(machine))
         marks.support_vectors(model)
         self._frame(ax)
-        name = data.schema.target if has_tube else None
-        ax.set_zlabel(name or ("f(x)" if is_one_f else "least margin"), parse_math=False)
+        target = data.schema.target if has_tube else None
+        ax.set_zlabel(target or ("f(x)" if is_one_f else "least margin"), parse_math=False)
         return marks
 
     def _shades(self, picture: Picture, machine: Any) -> Array:

@@ -18,7 +18,7 @@ def choose_view(machine: Any, view: str | None, features: Any, at: Any, resoluti
     model, data = model_of(machine), given_data(machine)
     count, is_cut = check_count("resolution", resolution, 2), not (features is None and at is None)
     if view is None:
-        is_flat = ask.has_features(machine) and data.X.shape[1] <= 2
+        is_flat = ask.has_features(machine) and data.X.shape[1] - len(data.schema.unused) <= 2
         lacks_y = model.recipe.task.has_tube and not model.has_bounds
         view = "slice" if is_cut or is_flat or lacks_y else "margin"
     if view == "margin":

@@ -61,17 +61,27 @@ class AdaptiveSearch(Search):
         self.parameters = parameters
 
     def search(self, evaluate: Evaluation) -> None:
-        start, errors = self._start(evaluate), dict[Place, float]()
+        start, errors = self._start(evaluate), dict[tuple[Place, int], float]()
+        weights = evaluate.class_weights() if self.parameters is None else []
+        options = [{"class_weight": each} for each in weights] or [{}]
 
-        def best_with(places: list[Place]) -> Place:
-            new = [p for p in places if p not in errors and max(map(abs, p)) <= _REACH]
-            points = [{n: _doubled(n, v, k) for (n, v), k in zip(start.items(), p)} for p in new]
+        def best_with(places: list[tuple[Place, int]]) -> tuple[Place, int]:
+            """Each place comes with the number of an option."""
+            new = [p for p in places if p not in errors and max(map(abs, p[0])) <= _REACH]
+            points = [
+                {n: _doubled(n, v, k) for (n, v), k in zip(start.items(), place)} | options[option]
+                for place, option in new
+            ]
             errors.update(zip(new, np.nan_to_num(evaluate(points, race=True), nan=math.inf)))
             return min(errors, key=errors.__getitem__)  # of equals, the first
 
-        here = best_with([(0,) * len(start)])
+        def around(place: Place, option: int, step: int) -> list[tuple[Place, int]]:
+            moved = [(other, option) for other in _neighbours(place, step)]
+            return moved + [(place, other) for other in range(len(options))]
+
+        here = best_with([((0,) * len(start), 0)])
         for step in _STEPS:
-            while (better := best_with(list(_neighbours(here, step)))) != here:
+            while (better := best_with(around(*here, step))) != here:
                 here = better
 
     def _start(self, evaluate: Evaluation) -> dict[str, float]:

@@ -88,6 +88,10 @@ class ErrorEstimate(ModelSelection):
             raise ValueError(f"{self!r} cannot keep groups whole. Use CrossValidation.")
         return self
 
+    def _by_rank(self, machine: Any, data: Data) -> Self:
+        """The same estimate with AUC as its loss, if that was left open and AUC can be had."""
+        return self
+
     @property
     def _needs_labels(self) -> bool:
         """Whether it would favour a one-class machine that calls nothing unusual, if none is."""
@@ -110,6 +114,16 @@ def judge_by(criterion: ErrorEstimate, data: Data) -> Judge:
 
 def with_groups(criterion: ErrorEstimate, groups: Any, machine: Any, data: Data) -> ErrorEstimate:
     return criterion._grouped(groups, machine, data)  # noqa: SLF001
+
+
+def by_rank(criterion: ErrorEstimate, machine: Any, data: Data) -> ErrorEstimate:
+    return criterion._by_rank(machine, data)  # noqa: SLF001
+
+
+def loss_name(criterion: ErrorEstimate) -> str | None:
+    """That of the loss or the scorer that it has been given, if it has a name."""
+    given = (getattr(criterion, name, None) for name in ("loss", "scoring"))
+    return next((name for name in given if isinstance(name, str)), None)
 
 
 def needs_labels(criterion: ErrorEstimate) -> bool:

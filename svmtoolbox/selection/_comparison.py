@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Table, check_count
-from ..fitting import Data, check_given, model_of, recipe_of, without_sigmoids
+from ..fitting import Data, check_given, model_of, recipe_of, without_inner_folds
 from ..machines import Machine
 from ._curves import curve, optimum
 from ._race import Race, columns_of, named_trainers
@@ -96,7 +96,7 @@ def compare_trainers(
     (['SMO', 'Chunking', 'ActiveSet'], True)
     """
     check_count("repeats", repeats)
-    machine = without_sigmoids(machine)
+    machine = without_inner_folds(machine)
     data = check_given(machine, X, y, sample_weight)
     if test is not None:
         _check_test(test, machine, data)

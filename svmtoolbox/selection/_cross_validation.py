@@ -23,7 +23,7 @@ class CrossValidation(ErrorEstimate):
     The estimate is the weighted loss of those predictions. It is a search's default criterion.
 
     Nothing leaks from the held-out rows: the scaling, the categories, the means that fill gaps, the
-    default gamma and balanced class weights are all fitted again for each fold.
+    default gamma and C, and balanced class weights are all fitted again for each fold.
 
     Parameters
     ----------
@@ -34,10 +34,11 @@ class CrossValidation(ErrorEstimate):
         The random seed of that shuffle.
     loss
         For labels: "error" (the default), "balanced_error", "log_loss", "hinge"; or "auc",
-        "average_precision" or "f1", each as 1 minus the score. For numbers: "squared_error" (the
-        default), "absolute_error" or "pinball" (the default for `QuantileRegression`). Or a
-        function ``loss(y, outputs)`` that returns a loss for each row. A function may return a
-        single number instead, and is then also passed `sample_weight` if the weights differ.
+        "average_precision" or "f1", each as 1 minus the score. The first two are means over the
+        folds, since machines whose b differs cannot share one ranking.
+        For numbers: "squared_error" (the default), "absolute_error" or "pinball" (the default for
+        `QuantileRegression`). Or a function ``loss(y, outputs)`` that returns a loss for each row.
+        It may return one number instead, and is then passed `sample_weight` if the weights differ.
     response_method
         If `loss` is a function, the machine's method that gives its `outputs`: "predict" (the
         default), "decision_function" or "predict_proba". With two classes, the last gives the
@@ -45,6 +46,9 @@ class CrossValidation(ErrorEstimate):
     scoring
         In place of `loss`, a scikit-learn scorer or its name. The estimate is then minus the mean
         score over the folds.
+    positive
+        The class that "f1" and "average_precision" are about. With two classes it is by default 1
+        or True where the labels are of that kind, and else the rarer.
 
     Examples
     --------
@@ -53,8 +57,9 @@ class CrossValidation(ErrorEstimate):
     True
     """
 
-    response_method: str | None = None  # for a pickle that lacks these two parameters
+    response_method: str | None = None  # for a pickle that lacks these parameters
     scoring: Any = None
+    positive: Any = None
 
     def __init__(
         self,
@@ -64,12 +69,14 @@ class CrossValidation(ErrorEstimate):
         loss: Loss = None,
         response_method: str | None = None,
         scoring: Any = None,
+        positive: Any = None,
     ) -> None:
         self.folds = folds
         self.seed = seed
         self.loss = loss
         self.response_method = response_method
         self.scoring = scoring
+        self.positive = positive
         self._check_parameters()
 
     def _check_parameters(self) -> None:
@@ -80,7 +87,7 @@ class CrossValidation(ErrorEstimate):
         ):
             check_count("folds", self.folds, 2)
         check_count("seed", self.seed, 0)
-        check_loss(self.loss, self.response_method)
+        check_loss(self.loss, self.response_method, self.positive)
         if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
             raise TypeError(f"scoring must be one scorer, or its name, not {self.scoring!r}.")
         if self.scoring is not None and self.loss is not None:
@@ -96,16 +103,17 @@ class CrossValidation(ErrorEstimate):
 
         `groups` names each row's group, such as its patient, for rows that must be held out
         together. If `folds` is a number, each group stays in one fold. If it is a scikit-learn
-        splitter, that is passed the groups.
+        splitter, that is passed the groups. By default they are those that `fit` was given.
         """
         validator, tested = self._validated(machine, groups)
         return defined_summary(validator.measure, tested)[0]
 
     def _validated(self, machine: Any, groups: Any) -> tuple["_Validator", list[Tested]]:
         model, data = self._model(machine), given_data(machine)
-        validator = _Validator(
-            self._grouped(groups, model.settings, data), model.settings, data, model
-        )
+        if groups is None and not isinstance(self.folds, Iterable):
+            groups = data.group_numbers()
+        criterion = self._grouped(groups, model.settings, data)
+        validator = _Validator(criterion, model.settings, data.grouped(groups), model)
         tested, status = validator.test(model.settings, slice(None))
         warn_unless_converged(status, "in a fold")
         return validator, tested
@@ -116,6 +124,13 @@ class CrossValidation(ErrorEstimate):
         listed = copy.copy(self)
         listed.folds = _splits_for(self, machine, data, check_groups(groups, len(data)))
         return listed
+
+    def _by_rank(self, machine: Any, data: Data) -> Self:
+        if not (self.loss is None and self.scoring is None):
+            return self
+        folds = refitters(Refitter(data), _splits_for(self, machine, data, None))
+        has_pairs = any(len(np.unique(data.y[test])) > 1 for _, test in folds)
+        return copy.copy(self).set_params(loss="auc") if has_pairs else self
 
     @property
     def _needs_labels(self) -> bool:
@@ -146,7 +161,9 @@ class _Validator:
         self, criterion: CrossValidation, machine: Any, data: Data, start: Model | None = None
     ) -> None:
         self.measure = (
-            LossMeasure(criterion.loss, criterion.response_method, machine, data)
+            LossMeasure(
+                criterion.loss, criterion.response_method, criterion.positive, machine, data
+            )
             if criterion.scoring is None
             else ScorerMeasure(criterion.scoring, machine, data)
         )

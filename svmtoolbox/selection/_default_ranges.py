@@ -16,6 +16,7 @@ _SAMPLE = 256  # rows, from which the size of the data in feature space is judge
 
 def natural_values(evaluate: Evaluation) -> dict[str, float]:
     """For each such parameter, a value of the right size: a power of four, apart from nu."""
+    evaluate.settle()
     machine, data = as_trained(evaluate.machine, given := evaluate.data(evaluate.machine))
     recipe, names, values = recipe_of(machine), machine.get_params(deep=False), {}
     if not (recipe.task.needs_y or (given.y < 0).any()) and needs_labels(evaluate.criterion):
@@ -42,12 +43,14 @@ def natural_values(evaluate: Evaluation) -> dict[str, float]:
 def default_grid(evaluate: Evaluation) -> dict[str, Any]:
     """Powers of four around the natural values."""
     powers = {"C": range(-2, 7), "epsilon": range(-1, 2)}
-    grid = {
+    grid: dict[str, Any] = {
         name: value * 4.0 ** np.array(powers.get(name, range(-4, 4)))
         for name, value in natural_values(evaluate).items()
     }
     if not grid:
         raise ValueError(f"{evaluate.machine!r} has no C, nu or width to search. Pass a grid.")
+    if weights := evaluate.class_weights():
+        grid["class_weight"] = weights
     return grid | ({"nu": [0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7]} if "nu" in grid else {})
 
 

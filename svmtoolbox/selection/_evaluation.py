@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,10 @@ from ..fitting import Data, check_given, fitted_copy, recipe_of, unfitted
 from ..jit import clock
 from ..kernels import traits
 from ..pickles import Storable
-from ._base import ErrorEstimate, Verdict, with_groups
+from ._base import ErrorEstimate, Verdict, by_rank, loss_name, with_groups
 from ._chains import Chain, Outcome, failure, judge_chains
 from ._dropping import standard_error
+from ._settling import RANKINGS, TwoClasses, settled_units
 
 NOT_REACHED = "not reached"
 
@@ -37,6 +39,8 @@ class SearchResults(Storable):
         Each parameter's values, if the points form a grid.
     settings
         A copy of the search with the parameters that it had then.
+    loss
+        The name of the criterion's loss, unless that is the machine's default or has none.
     """
 
     table: Table
@@ -49,6 +53,7 @@ class SearchResults(Storable):
     seconds: float
     axes: dict[str, list[Any]]
     settings: Any = None
+    loss: str | None = None
 
     def best_machine(self) -> Any:
         if not self.best.__sklearn_is_fitted__():
@@ -62,7 +67,8 @@ class Evaluation:
     Attributes
     ----------
     machine, criterion
-        The search's, with the criterion's folds keeping any groups whole.
+        The search's, with the criterion's folds keeping any groups whole. With a rare class, a loss
+        that was left open has become "auc": by their errors, all machines that ignore it would tie.
     """
 
     def __init__(
@@ -81,8 +87,30 @@ class Evaluation:
         self._points: list[dict[str, Any]] = []
         self._outcomes: list[Outcome] = []
         self._machines: dict[int, Any] = {}  # by point, for those whose parameters are valid
+        self._groups, self._settled, self._classes = groups, dict[str, Any](), TwoClasses(math.nan)
         if groups is not None:
             self.criterion = with_groups(criterion, groups, machine, self.data(machine))
+        self._stated_loss = loss_name(criterion)
+        with suppress(TypeError, ValueError):  # each point reports what is wrong with it
+            self._classes = TwoClasses.of(machine, self.data(machine))
+            if self._classes.has_rare:
+                self.criterion = by_rank(self.criterion, machine, self.data(machine))
+        self._tunes_weights = False
+
+    def settle(self) -> None:
+        """Call this first if the points' values follow the data, and are not the caller's.
+
+        The machine then goes on scaling its columns as it would with C and the width left open.
+        """
+        self._settled = settled_units(self.machine, self.data(self.machine))
+        self.machine.set_params(**self._settled)
+
+    def class_weights(self) -> list[Any]:
+        """The values of `class_weight` to try unasked, if any. They are not the caller's, so they
+        do not shift the best machine's probabilities."""
+        values = self._classes.class_weights(self.machine, loss_name(self.criterion))
+        self._tunes_weights = bool(values)
+        return values
 
     def __call__(self, points: Iterable[Mapping[str, Any]], race: bool = False) -> Array:
         """The error at each point. With `race`, it is NaN at a point that was dropped because its
@@ -115,9 +143,9 @@ class Evaluation:
         """The rows, checked once for each way in which the points' machines read them."""
         recipe = recipe_of(machine)
         kernel = traits(recipe.kernel)
-        kind = kernel.is_matrix, kernel.takes_objects, recipe.missing, repr(recipe.categorical)
+        kind = kernel.is_matrix, kernel.takes_objects, recipe.missing == "refuse", recipe.treatments
         if kind not in self._checked:
-            data = check_given(machine, *self._arguments)
+            data = check_given(machine, *self._arguments).grouped(self._groups)
             self._checked[kind] = recipe.task.with_labels(data, self._arguments[1])
         return self._checked[kind]
 
@@ -134,6 +162,8 @@ class Evaluation:
         try:
             machine = unfitted(self.machine).set_params(**self._points[number])
             recipe_of(machine)
+            if "threshold" in point and loss_name(self.criterion) in RANKINGS:
+                raise ValueError('A ranking does not depend on threshold. Use a loss such as "f1".')
             self._machines[number] = machine
         except (TypeError, ValueError) as error:
             self._outcomes[number] = failure(error), 0.0
@@ -176,19 +206,36 @@ class Evaluation:
             "seconds": [seconds for _, seconds in self._outcomes],
             "standard_error": [standard_error(verdict.folds) for verdict, _ in self._outcomes],
         }
+        finish = self._finish(self._machines[best])
         shape = tuple(map(len, self._axes.values())) or errors.shape
         return SearchResults(
             table=Table(columns | outcomes),
             errors=errors.reshape(shape).copy(),
-            params=points[best],
+            params=self._settled | points[best] | finish,
             error=float(errors[best]),
             place=tuple(map(int, np.unravel_index(best, shape))),
-            best=self._machines[best],
+            best=unfitted(self._machines[best]).set_params(**finish),
             data=self.data(self._machines[best]),
             seconds=clock() - self._began,
             axes=self._axes,
             settings=settings,
+            loss=loss_name(self.criterion),
         )
+
+    def _finish(self, best: Any) -> dict[str, Any]:
+        """The further parameters that make the best machine predict as the criterion intends."""
+        loss, task, finish = loss_name(self.criterion), recipe_of(best).task, dict[str, Any]()
+        threshold = self._classes.threshold(loss)
+        if self._tunes_weights and best.class_weight is not None and task.probability is True:
+            finish["probability"] = "natural"  # these class weights only served the ranking
+        if threshold and self._stated_loss is None:  # the caller's loss is still the error
+            is_weighted = getattr(self.machine, "class_weight", None) is not None
+            threshold = None if task.probability or is_weighted else "error"
+        if threshold and task.threshold is None:
+            finish["threshold"] = threshold
+            if threshold == "f1" and getattr(self.criterion, "positive", None) is not None:
+                finish["positive"] = self.criterion.positive  # type: ignore[attr-defined]
+        return finish
 
 
 def _complexity(machine: Any) -> tuple[float, ...]:

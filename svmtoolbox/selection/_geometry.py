@@ -38,7 +38,7 @@ def meets_theorems(model: Model, geometries: list["Geometry"]) -> bool:
     return (
         recipe.formulation.ignores_idle_rows
         and all(each.is_margin_problem for each in geometries)
-        and not (recipe.adjusts_f or recipe.task.probability)
+        and not (recipe.adjusts_f or recipe.task.probability or model.threshold is not None)
         and model.solution.converged
         and model.space.is_definite_on(model.data.X, np.flatnonzero(model.data.weights))
     )

@@ -74,6 +74,8 @@ class GradientSearch(Search):
         machine = evaluate.machine
         if isinstance(self.parameters, Mapping):
             machine.set_params(**self.parameters)
+        else:
+            evaluate.settle()
         data = evaluate.data(machine)
         if has_own(machine, "predict"):  # the bound refuses one that does not follow f
             RadiusMargin().per_row(fitted_copy(machine, data))

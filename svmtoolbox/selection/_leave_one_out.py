@@ -20,14 +20,15 @@ class LeaveOneOut(ErrorEstimate):
     support vector, a training error, or one that the test of `XiAlpha` shows to be safe while b
     stays in place. The rest are retrained from the present solution.
 
-    As in `remove`, the scaling, the default gamma and balanced class weights stay as they were
-    fitted. If the machine is a subclass with its own `fit` or `predict`, that is called for every
-    row.
+    As in `remove`, the scaling, the default gamma and C, and balanced class weights stay as they
+    were fitted. If the machine is a subclass with its own `fit` or `predict`, that is called for
+    every row.
 
     Parameters
     ----------
-    loss, response_method
-        As in `CrossValidation`.
+    loss, response_method, positive
+        As in `CrossValidation`. A loss that ranks rows, such as "auc", is refused, since each row
+        has a machine of its own.
 
     Examples
     --------
@@ -37,15 +38,19 @@ class LeaveOneOut(ErrorEstimate):
     np.float64(1.0)
     """
 
-    response_method: str | None = None  # for a pickle that lacks this parameter
+    response_method: str | None = None  # for a pickle that lacks these parameters
+    positive: Any = None
 
-    def __init__(self, *, loss: Loss = None, response_method: str | None = None) -> None:
+    def __init__(
+        self, *, loss: Loss = None, response_method: str | None = None, positive: Any = None
+    ) -> None:
         self.loss = loss
         self.response_method = response_method
+        self.positive = positive
         self._check_parameters()
 
     def _check_parameters(self) -> None:
-        check_loss(self.loss, self.response_method)
+        check_loss(self.loss, self.response_method, self.positive)
 
     @property
     def _needs_labels(self) -> bool:
@@ -53,7 +58,12 @@ class LeaveOneOut(ErrorEstimate):
 
     def _held_out(self, machine: Any) -> tuple[LossMeasure, list[Tested]]:
         model, data = self._model(machine), given_data(machine)
-        measure = LossMeasure(self.loss, self.response_method, model.settings, data)
+        measure = LossMeasure(self.loss, self.response_method, self.positive, model.settings, data)
+        if measure.ranks_rows:
+            raise ValueError(
+                f"LeaveOneOut cannot give the loss {measure.name}, which ranks rows: b moves "
+                "against each row that is left out, and so does its rank. Use CrossValidation."
+            )
         tested, status = _leave_each_out(model, measure)
         warn_unless_converged(status, "with a row left out")
         return measure, [tested]
@@ -103,7 +113,7 @@ def _leave_each_out(model: Model, measure: LossMeasure) -> tuple[Tested, str]:
 def _needs_whole_refit(model: Model, data: Data, method: str) -> Array:
     """A mask of the rows whose outputs do not follow from new values of the expansions."""
     task = model.recipe.task
-    is_special = task.probability or model.recipe.adjusts_f or not task.needs_y
+    is_special = task.has_inner_folds or model.recipe.adjusts_f or not task.needs_y
     if is_special or has_own(model.settings, "fit", method):
         return np.ones(len(data), bool)
     if not task.has_classes:

@@ -1,4 +1,4 @@
-"""The losses that have names. Each is weighted, and is taken over all held-out rows together."""
+"""The losses that have names. Each is weighted."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array, check_choice, optional
-from ..fitting import Data, Refitter, model_of, recipe_of, without_sigmoids
+from ..fitting import Data, Refitter, model_of, recipe_of, without_inner_folds
 from ..tables import without_notices
 from . import _own_losses as own_losses
 from ._losses import NAMED, Sample
@@ -18,7 +18,7 @@ Loss = str | Callable[..., Any] | None
 Tested = tuple[Array, Array]
 
 
-def check_loss(loss: Loss, method: str | None) -> None:
+def check_loss(loss: Loss, method: str | None, positive: Any) -> None:
     check_choice("response_method", method, (None, "predict", "decision_function", "predict_proba"))
     if hasattr(loss, "get_metadata_routing"):
         raise TypeError(f"{loss!r} is a scorer. Pass it to CrossValidation as scoring=.")
@@ -28,6 +28,8 @@ def check_loss(loss: Loss, method: str | None) -> None:
         )
         if method is not None:
             raise ValueError("response_method is for a function of your own, passed as loss.")
+    if positive is not None and loss not in ("f1", "average_precision", "auc"):
+        raise ValueError('positive is for the losses "f1", "average_precision" and "auc".')
 
 
 class LossMeasure:
@@ -37,15 +39,16 @@ class LossMeasure:
     ----------
     method
         The machine's method whose outputs it takes.
+    name, ranks_rows
+        The loss's name, and whether it depends only on the order of those outputs.
     """
 
-    def __init__(self, loss: Loss, method: str | None, machine: Any, data: Data) -> None:
+    def __init__(
+        self, loss: Loss, method: str | None, positive: Any, machine: Any, data: Data
+    ) -> None:
         task, kind = recipe_of(machine).task, type(machine).__name__
         self._y, self._weights, self._labels = task.truth(data.y), data.weights, task.labels(data)
-        count, y = len(self._labels), self._y[data.weights > 0]
-        self._sought = range(count)
-        if count == 2:  # a classifier seeks its second class, and a detector the unusual rows, -1
-            self._sought = range(1, 2) if task.has_classes else range(1)
+        self._sought, y = task.sought(data, positive), self._y[data.weights > 0]
         self._quantile, self._function = task.quantile, loss
         if not callable(loss):
             loss = loss or task.default_loss(data)
@@ -53,14 +56,16 @@ class LossMeasure:
             method, self._of_sample = NAMED[loss]
         else:
             self._of_sample = partial(own_losses.call, loss)
-        self.method, self._name = method or "predict", getattr(loss, "__name__", loss)
+        self.method, self.name = method or "predict", getattr(loss, "__name__", loss)
         if not (
             task.probability if self.method == "predict_proba" else hasattr(machine, self.method)
         ):
             remedy = " Pass probability=True to the machine." * task.has_classes
-            raise ValueError(f"The loss {self._name} needs {self.method}, which it lacks.{remedy}")
+            raise ValueError(f"The loss {self.name} needs {self.method}, which it lacks.{remedy}")
+        self.ranks_rows = loss in ("auc", "average_precision")
         if callable(loss) and len(np.unique(y)) > 1:
             own_losses.check_behaviour(loss, method, y, self._labels)
+            self.ranks_rows = own_losses.ranks_rows(loss, self.method, y, self._labels)
 
     def test(self, machine: Any, fold: Refitter, rows: Array) -> tuple[Array, str]:
         """The outputs for some rows when the machine is fitted on a fold, and its status."""
@@ -69,7 +74,7 @@ class LossMeasure:
             answer = only.repeat(len(rows)) if self.method == "predict" else np.ones((len(rows), 1))
             return self.aligned(answer, only), "converged"
         if self.method == "decision_function" and len(self._labels) == 2:
-            machine = without_sigmoids(machine)
+            machine = without_inner_folds(machine)
         outputs, model = fold.fit_and_ask(machine, self.method, rows)
         return self.aligned(outputs, model.classes), model.status
 
@@ -89,7 +94,14 @@ class LossMeasure:
         return np.asarray(self._of_sample(sample), float)
 
     def summary(self, folds: Sequence[Tested]) -> tuple[float, Array]:
-        """The loss over all the folds' rows, and in each fold. A row may be in several."""
+        """The loss over all the folds' rows, and in each fold. A row may be in several.
+
+        A ranking is averaged over the folds that define it, since each has a machine of its own.
+        """
+        if self.ranks_rows:
+            each = np.array([self._in_one_fold(*fold) for fold in folds])
+            weights = np.array([self._weights[rows].sum() for rows, _ in folds]) * ~np.isnan(each)
+            return np.nansum(each * weights) / weights.sum() if weights.any() else np.nan, each
         rows, outputs = map(np.concatenate, zip(*folds))
         losses, weights = self._losses(rows, outputs), self._weights[rows]
         if losses.ndim == 0:
@@ -105,10 +117,10 @@ class LossMeasure:
         return float(self._losses(rows, outputs))
 
     def why_undefined(self) -> str:
-        labels = "" if callable(self._function) else " It needs held-out rows of two labels."
+        labels = "" if callable(self._function) else " It needs a fold with rows of two labels."
         if not (self._y != 0).any():
             labels += " A one-class machine is given labels by a search's fit, not by its own."
-        return f"The loss {self._name} is NaN.{labels}"
+        return f"The loss {self.name} is NaN.{labels}"
 
     def per_row(self, folds: Sequence[Tested]) -> Array:
         """Each row's mean loss. It is NaN if no fold tested the row, but 0 if it has no weight."""
@@ -139,7 +151,7 @@ class ScorerMeasure:
         return float(each.mean()), each
 
     def why_undefined(self) -> str:
-        return "The score is NaN in a fold. Use fewer folds, or a named loss, which pools them."
+        return "The score is NaN in a fold. Use fewer folds, or a named loss."
 
     def per_row(self, folds: Sequence[Tested]) -> Array:
         raise ValueError("A scorer gives one number for a fold, so it has no per-row results.")

@@ -5,6 +5,7 @@ and picks a poor machine. A lambda does not say what it is, so it is tried on ma
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,7 @@ def check_behaviour(
 ) -> None:
     """Raise if the function is a score, or is given no `method` but wants more than labels."""
 
-    def tried(outputs: Array) -> float:
-        try:
-            with np.errstate(all="ignore"):
-                return float(np.mean(function(y, outputs)))
-        except Exception:  # it refuses such outputs, which is an answer too
-            return np.nan
-
+    tried = partial(_tried, function, y)
     name = getattr(function, "__name__", repr(function))
     right, wrong = map(tried, _right_and_wrong(method or "predict", y, labels))
     if right > wrong:
@@ -61,6 +56,25 @@ def check_behaviour(
                 f'response_method="{wants}", or use a named loss such as {named}. To give it '
                 'labels anyway, pass response_method="predict".'
             )
+
+
+def ranks_rows(function: Callable[..., Any], method: str, y: Array, labels: Array) -> bool:
+    """Whether the function looks only at the order of the outputs, as AUC does."""
+    if method == "predict":
+        return False
+    right, wrong = (
+        {_tried(function, y, moved) for moved in (outputs, outputs / 100 + 0.1)}
+        for outputs in _right_and_wrong(method, y, labels)
+    )
+    return len(right) == len(wrong) == 1 and right.pop() < wrong.pop()
+
+
+def _tried(function: Callable[..., Any], y: Array, outputs: Array) -> float:
+    try:
+        with np.errstate(all="ignore"):
+            return float(np.mean(function(y, outputs)))
+    except Exception:  # it refuses such outputs, which is an answer too
+        return np.nan
 
 
 def _right_and_wrong(method: str, y: Array, labels: Array) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from ..fitting import (
     unfitted,
     warn_of_trouble,
     with_trainer,
-    without_sigmoids,
+    without_inner_folds,
 )
 from ..gram import KernelMatrix
 from ..machines import check_row_choice
@@ -115,7 +115,7 @@ class RegularisationPath(Summarised, ModelSelection):
         last = 4e6 / size / training.weights.max() if self.max_C is None else self.max_C
         machine.set_params(C=min(1 / (size * training.weights.sum()), check_number("max_C", last)))
         exact = Automatic(tol=1e-12, memory_mb=recipe.trainer.memory_mb)
-        model = refitter.train(without_sigmoids(with_trainer(machine, exact)))
+        model = refitter.train(without_inner_folds(with_trainer(machine, exact)))
         kept = replace(model, settings=machine, given=None if data.as_read is given else given)
         return Geometry(model, model.parts[0], matrix), kept, float(last)
 

@@ -12,6 +12,7 @@ from ..fitting import (
     BinaryModel,
     Data,
     Model,
+    Refitter,
     TrainingSet,
     as_trained,
     holding,
@@ -72,18 +73,21 @@ class ScikitLearnEntrant(Entrant):
         """Work out the machine's problems, and the parameters that make them the estimator's."""
         memory = recipe_of(self._given[0]).trainer.memory_mb * 2**20
         machine, self._data = as_trained(*self._given)
-        self._machine = with_trainer(machine, Automatic(tol=self._estimator.tol))
-        self._recipe = recipe = recipe_of(self._machine)
+        self._machine = with_trainer(machine, Automatic(tol=float(self._estimator.tol)))
+        self._chosen = Refitter(self._data).chosen(recipe_of(self._machine))
+        self._recipe = recipe = recipe_of(self._machine, self._chosen)
         self._sets, self._classes, self._class_weights = recipe.task.training_sets(self._data)
         self._matrix = recipe.matrix(self._data)
-        settings = {name: getattr(machine, name) for name in self._parameter_names()}
+        settings = {n: self._chosen.get(n, getattr(machine, n)) for n in self._parameter_names()}
         kernel, fields = libsvm_kernel(self._matrix.space) or ("precomputed", {})
         settings |= {"kernel": "poly" if kernel == "polynomial" else kernel} | fields
         settings |= {"degree": int(fields["degree"])} if "degree" in fields else {}
         settings |= {"class_weight": None} if recipe.task.has_classes else {}
 
         n = len(self._data)
-        width = n if kernel == "precomputed" else self._data.X.shape[1] * recipe.scale
+        mean = self._matrix.space.transform.mean
+        is_made_dense = mean is not None and bool(mean.any())
+        width = n if kernel == "precomputed" else self._data.X.shape[1] * is_made_dense
         if 8 * n * width > memory:
             raise NotApplicable(f"Its input would be a {n} by {width} matrix, beyond memory_mb.")
         own, defaults = self._estimator.get_params(), type(self._estimator)().get_params()
@@ -118,14 +122,15 @@ class ScikitLearnEntrant(Entrant):
             parts = [self._fit_one(training) for training in sets]
         results = parts, self._seconds, self._classes, self._class_weights
         return holding(
-            self._machine, Model(self._machine, self._data, self._matrix.space, *results)
+            self._machine,
+            Model(self._machine, self._data, self._matrix.space, *results, chosen=self._chosen),
         )
 
     def _fit(self, rows: Array, y: Array, weights: Array) -> tuple[Any, Array]:
         """The fitted estimator, and its `dual_coef_` with a column for every row of the data."""
         estimator, X = copy.copy(self._estimator).set_params(**self._settings), self._data.X[rows]
-        if estimator.kernel != "precomputed" and self._recipe.scale:
-            X = self._matrix.space.transform.standardise(X)
+        if estimator.kernel != "precomputed":
+            X = self._matrix.space.transform.scaled(X)
         if sparse.issparse(X):
             X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
         began = clock()

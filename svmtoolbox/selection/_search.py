@@ -57,7 +57,8 @@ class Search(Summarised, ModelSelection, ABC):
     machine
         The machine to tune, which gives every parameter that is not searched. It is not changed.
     criterion
-        The `ErrorEstimate` to minimise. By default ``CrossValidation()``.
+        The `ErrorEstimate` to minimise. By default ``CrossValidation()``. If one of two classes is
+        rare and the loss is left open, it is "auc".
     n_jobs
         How many threads to use. -1 is as many as a `Trainer` uses by default, and -2 one fewer.
         The default is the `n_jobs` of ``joblib.parallel_config``, or else -1. If that names a
@@ -110,9 +111,9 @@ class Search(Summarised, ModelSelection, ABC):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, fit the best point on all the rows, and return self.
 
-        `groups` is as in `CrossValidation.estimate`. A detector, such as `OneClassMachine`, does
-        not train on y, but is judged against it if it is given: +1 for a usual row, and -1 for an
-        unusual one.
+        `groups` is as in `CrossValidation.estimate`. A detector, such as `OneClassMachine`, is
+        judged against y if it is given: +1 for a usual row, and -1 for an unusual one. It trains on
+        the usual rows alone.
         """
         machine, settings, interrupted = unfitted(self.machine), snapshot(self), False
         criterion = (
@@ -169,7 +170,10 @@ class Search(Summarised, ModelSelection, ABC):
 
     @property
     def best_params(self) -> dict[str, Any]:
-        """The parameters with the least error."""
+        """The parameters with the least error, and any that the search settled, such as `scale`.
+
+        ``machine.set_params(**best_params)`` is `best_machine`, before it is fitted.
+        """
         return dict(self._found.params)
 
     @property
@@ -250,6 +254,7 @@ class Search(Summarised, ModelSelection, ABC):
         others = " and ".join(f"{count} {fate}" for fate, count in counts.items() if count)
         return {f"best {name}": value for name, value in found.params.items()} | {
             "best error": found.error,
+            **({"loss": found.loss} if found.loss else {}),
             "points": f"{found.errors.size}" + f", of which {others}" * bool(others),
             "time": f"{found.seconds:.3g} s",
         }

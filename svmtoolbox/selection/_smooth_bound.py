@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array
-from ..fitting import Data, Refitter, recipe_of, unfitted, with_trainer, without_sigmoids
+from ..fitting import Data, Refitter, recipe_of, unfitted, with_trainer, without_inner_folds
 from ..gram import KernelMatrix
 from ..kernels import traits
 from ._geometry import Geometry, first_problem, is_margin_problem
@@ -29,8 +29,12 @@ def starting_point(machine: Any, data: Data, names: list[str]) -> tuple[Any, dic
     if not names:
         raise ValueError("parameters is empty. Name some, such as ['C', 'kernel__gamma'].")
     tight = copy.copy(recipe.trainer).set_params(tol=min(recipe.trainer.tol, 1e-6))
-    machine = without_sigmoids(with_trainer(machine, tight))
+    machine = without_inner_folds(with_trainer(machine, tight))
     machine.kernel = matrix.space.kernel
+    if "C" in recipe.open:
+        machine.C = Refitter(data).chosen(recipe)["C"]
+    if matrix.space.transform.deviation is not None and not recipe.standardises:
+        machine.scale = "spread"
     return machine, {name: _starting_value(machine, name) for name in names}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common import Array
-from ..fitting import Data, Refitter
+from ..fitting import Data, Refitter, whole_groups
 
 
 def splits(folds: Any, seed: int, data: Data, stratified: bool, groups: Array | None) -> list[Any]:
@@ -24,27 +24,11 @@ def splits(folds: Any, seed: int, data: Data, stratified: bool, groups: Array | 
     random = np.random.default_rng(int(seed))
     classes = data.labels()[1] if stratified else np.zeros(len(data), int)
     if groups is not None:
-        fold_of = _whole_groups(groups[rows], classes[rows], count, random)
+        fold_of = whole_groups(groups[rows], classes[rows], count, random)
         return [(rows[fold_of != k], rows[fold_of == k]) for k in range(count)]
     rows = random.permutation(rows)
     rows = rows[np.argsort(classes[rows], kind="stable")]
     return [(np.delete(rows, np.s_[k::count]), rows[k::count]) for k in range(count)]
-
-
-def _whole_groups(groups: Array, classes: Array, count: int, random: Any) -> Array:
-    """Each row's fold. From the largest down, a group joins the fold with least of its classes."""
-    places: dict[Any, int] = {}
-    owners = np.array([places.setdefault(group, len(places)) for group in groups.tolist()])
-    if count > len(places):
-        raise ValueError(f"folds={count} needs as many groups with weight, not {len(places)}.")
-    shares = np.zeros((len(places), classes.max() + 1))  # of each class, in each group
-    np.add.at(shares, (owners, classes), 1 / np.bincount(classes)[classes])
-    order = random.permutation(len(places))
-    held, fold_of = np.zeros((count, shares.shape[1])), np.empty(len(places), int)
-    for group in order[np.argsort(-shares.sum(axis=1)[order], kind="stable")]:
-        fold_of[group] = np.lexsort((held.sum(axis=1), (held * shares[group]).sum(axis=1)))[0]
-        held[fold_of[group]] += shares[group]
-    return fold_of[owners]
 
 
 def refitters(whole: Refitter, pairs: Iterable[Any]) -> list[tuple[Refitter, Array]]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..common import ConvergenceWarning, Progress, Table, check_choice, check_count, warn
-from ..fitting import Data, check_given, without_sigmoids
+from ..fitting import Data, Refitter, as_trained, check_given, recipe_of, without_inner_folds
 from ..machines import Machine
 from ._race import Race, Row, columns_of, named_trainers
 from ._workers import has_workers, refuse_backends, run_on_workers
@@ -106,13 +106,23 @@ def study_trainers(
         warn(f"Interrupted: the results cover {cover} problems.", ConvergenceWarning)
 
     names, numbers = list(problems), [k for k in sorted(finished) for _ in finished[k]]
+    Cs = {k: _C(*posed[k]) for k in finished}
     about = {
         "problem": [names[k] for k in numbers],
         "rows": [np.count_nonzero(posed[k][1].weights) for k in numbers],
-        "C": [float(getattr(posed[k][0], "C", np.nan)) for k in numbers],
+        "C": [Cs[k] for k in numbers],
     }
     rows = [row for k in sorted(finished) for row in finished[k]]
     return Study(about | columns_of(rows, repeats, False))
+
+
+def _C(machine: Machine, data: Data) -> float:
+    """The machine's C on this data, or NaN if it has none."""
+    C = getattr(machine, "C", np.nan)
+    if C is None:
+        machine, data = as_trained(machine, data)
+        C = Refitter(data).chosen(recipe_of(machine))["C"]
+    return float(C)
 
 
 def _checked(name: Any, problem: Any) -> tuple[Machine, Data]:
@@ -120,7 +130,7 @@ def _checked(name: Any, problem: Any) -> tuple[Machine, Data]:
         raise TypeError(f"Problem {name!r} must be (machine, X, y) or (machine, X, y, weights).")
     machine, X, y, weights = (*problem, None, None)[:4]
     try:
-        machine = without_sigmoids(machine)
+        machine = without_inner_folds(machine)
         return machine, check_given(machine, X, y, weights)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError

@@ -50,7 +50,8 @@ class Estimator(Storable, BaseEstimator, ABC):
         X, y = self._checked(X, y)
         rows = _kernel_matrix(self.kernel, X, X) if callable(self.kernel) else X
         weights = _weights(sample_weight, rows.shape[0])
-        machine = self._machine(y, kernel=self._kernel(rows), trainer=self._trainer())
+        parts = {"kernel": self._kernel(rows), "trainer": self._trainer()}
+        machine = self._machine(y, scale=False, missing="refuse", **parts)
         data = check_data(machine, rows, y, weights)
         if not callable(self.kernel):
             data = data.renamed(getattr(self, "feature_names_in_", None))

@@ -44,7 +44,11 @@ class ClassifierBase(ClassifierMixin, Estimator):
         labels = np.unique(y)
         factors = compute_class_weight(self.class_weight, classes=labels, y=np.ravel(y))
         class_weight = None if self.class_weight is None else dict(zip(labels.tolist(), factors))
-        return {"class_weight": class_weight, "probability": _has_probabilities(self)}
+        return {
+            "class_weight": class_weight,
+            "probability": _has_probabilities(self),
+            "multiclass": "one-vs-one",
+        }
 
     def _describe(self, model: Model) -> None:
         """A vector of class i has its coefficient against j in row j, or in row j - 1 if j > i."""

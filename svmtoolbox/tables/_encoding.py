@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, deviation, listed
+from ..common import Array, Rows, dense_column, deviation, gap_counts, has_gaps, listed
 from ..pickles import Storable
+from ._filling import Fills
 from ._notices import notice
 from ._schema import Schema
 
@@ -21,7 +22,7 @@ class Encoding(Storable):
     """What was learnt from the rows that have weight. The default changes nothing.
 
     The features are the numeric columns in their order, and then the *indicators*: a feature of
-    0 or 1 for each category of each other column.
+    0 or 1 for each category of each other column, and for the gaps of each marked column.
 
     Attributes
     ----------
@@ -31,56 +32,79 @@ class Encoding(Storable):
         What takes the place of a gap in each numeric column, if gaps are allowed.
     target
         The targets' mean and deviation, if they are standardised.
+    unused
+        The columns that give no feature.
+    gappy, marks_gaps
+        The numeric columns that had gaps, or None if that is unknown; and whether they are marked.
+    unseen
+        What a category that has no indicator puts in the first of its column's.
     """
 
     codes: Mapping[int, Array] = field(default_factory=dict)
-    fills: Array | None = None
+    fills: Fills | None = None
     target: tuple[float, float] | None = None
+    unused: tuple[int, ...] = ()
+    gappy: tuple[int, ...] | None = None
+    marks_gaps: bool = False
+    unseen: float = 0.0
 
     @classmethod
     def around(
-        cls, X: Rows, y: Array, weights: Array, schema: Schema, fill: bool, scale_target: bool
+        cls, X: Rows, weights: Array, schema: Schema, missing: str, y: Array | None, unseen: float
     ) -> Self:
+        """`missing` is "refuse", "fill" or "mark". Pass the targets `y` to standardise them."""
         codes = {j: np.unique(_codes(X, j)[weights > 0]) for j in schema.categories}
-        fills = np.delete(_means(X, weights), list(codes)) if fill else None
-        return cls(codes, fills, _moments(y, weights) if scale_target else None)
+        target, unused = None if y is None else _moments(y, weights), tuple(schema.unused)
+        if missing == "refuse":
+            return cls(codes, None, target, unused, unseen=unseen)
+        gappy = tuple(j for j in gap_counts(X, weights > 0)[0].tolist() if j not in codes)
+        fills = Fills.around(_without(X, [*codes, *unused]), weights)
+        return cls(codes, fills, target, unused, gappy, missing == "mark", unseen)
 
     @property
-    def keeps_rows(self) -> bool:
-        return not self.codes and self.fills is None
+    def marked(self) -> tuple[int, ...]:
+        return self.gappy or () if self.marks_gaps else ()
+
+    @property
+    def keeps_columns(self) -> bool:
+        return not (self.codes or self.unused or self.marked)
 
     @property
     def is_identity(self) -> bool:
-        return self.keeps_rows and self.target is None
+        return self.keeps_columns and self.fills is None and self.target is None
 
     @property
     def indicators(self) -> int:
-        return sum(map(len, self.codes.values()))
+        return sum(map(len, self.codes.values())) + len(self.marked)
 
     def rows(self, X: Rows) -> Rows:
-        """The features. A category that has no indicator leaves them all zero. May be X itself."""
-        if self.keeps_rows:
-            return X
-        numeric = X[:, self._numeric(X.shape[1])] if self.codes else X
-        numeric = numeric if self.fills is None else _filled(numeric, self.fills)
-        if not self.codes:
+        """The features. May be X itself."""
+        numeric = _without(X, [*self.codes, *self.unused])
+        numeric = numeric if self.fills is None else self.fills.put_into(numeric)
+        if not self.indicators:
             return numeric
-        blocks = [numeric, *(_one_hot(_codes(X, j), own) for j, own in self.codes.items())]
+        blocks = [_one_hot(_codes(X, j), own, self.unseen) for j, own in self.codes.items()]
+        if self.marked:
+            marked = X[:, list(self.marked)]
+            gaps = np.isnan(marked.toarray() if sparse.issparse(marked) else marked)
+            blocks.append(sparse.csr_array(gaps, dtype=float))
         if sparse.issparse(X) or self.indicators > max(_MOST_DENSE, numeric.shape[1]):
-            return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr").sorted_indices()
-        return np.ascontiguousarray(np.hstack([numeric, *(b.toarray() for b in blocks[1:])]))
+            return sparse.hstack([sparse.csr_array(numeric), *blocks], "csr").sorted_indices()
+        return np.ascontiguousarray(np.hstack([numeric, *(block.toarray() for block in blocks)]))
 
-    def _numeric(self, width: int) -> Array:
-        return np.delete(np.arange(width), list(self.codes))
+    def numeric_columns(self, width: int) -> Array:
+        """Of so many columns, those that are the first features."""
+        return np.delete(np.arange(width), [*self.codes, *self.unused])
 
     def nearest_rows(self, features: Rows) -> Rows:
-        """The rows whose features are nearest to these."""
-        if not self.codes:
-            return features
+        """The rows whose features are nearest to these, with no gap among their numbers."""
         start = features.shape[1] - self.indicators
-        X = np.empty((features.shape[0], start + len(self.codes)))
-        numeric = features[:, :start]
-        X[:, self._numeric(X.shape[1])] = numeric.toarray() if sparse.issparse(numeric) else numeric
+        numeric = features[:, :start] if self.indicators else features
+        if not (self.codes or self.unused):
+            return numeric
+        X = np.zeros((features.shape[0], start + len(self.codes) + len(self.unused)))
+        numeric = numeric.toarray() if sparse.issparse(numeric) else numeric
+        X[:, self.numeric_columns(X.shape[1])] = numeric
         for j, own in self.codes.items():
             codes = own[features[:, start : start + len(own)].argmax(axis=1)]
             X[:, j], start = np.where(codes == _GAP, np.nan, codes), start + len(own)
@@ -88,20 +112,32 @@ class Encoding(Storable):
 
     def feature_names(self, schema: Schema, names: Array) -> Array:
         """Given the columns' names. An indicator is called "column=category"."""
-        indicators = [
-            f"{names[j]}={_category(schema, j, code)}"
-            for j, own in self.codes.items()
-            for code in own
-        ]
-        return np.array([*map(str, names[self._numeric(len(names))]), *indicators], object)
+        indicated = [(j, code) for j, own in self.codes.items() for code in own]
+        indicated += [(j, _GAP) for j in self.marked]
+        indicators = [f"{names[j]}={_category(schema, j, code)}" for j, code in indicated]
+        return np.array([*map(str, names[self.numeric_columns(len(names))]), *indicators], object)
 
-    def notice_new_categories(self, X: Rows, schema: Schema, names: Array | None) -> None:
+    def notice_what_is_new(self, X: Rows, schema: Schema, names: Array | None) -> None:
+        """Warn of categories, and of gaps in a column, that training did not have."""
+
+        def name(column: int) -> str:
+            return repr(column if names is None else names[column])
+
         for j, own in self.codes.items():
             if len(new := np.setdiff1d(_codes(X, j), own)):
                 values = np.array([_category(schema, j, code) for code in new], object)
+                fate = "unusual" if self.unseen else "in none of the known ones"
                 notice(
-                    f"Column {j if names is None else names[j]!r} has categories that fit did not "
-                    f"see: {listed(values)}. Such a row is taken to be in none of the known ones."
+                    f"Column {name(j)} has categories that fit did not see: {listed(values)}. "
+                    f"Such a row is taken to be {fate}."
+                )
+        if self.gappy is not None and has_gaps(X):
+            new = np.setdiff1d(gap_counts(X)[0], [*self.gappy, *self.codes]).astype(int)
+            if len(new):
+                where = listed(np.array([name(j) for j in new.tolist()]))
+                notice(
+                    f"X has gaps where fit saw none, in column {where}. "
+                    "Each is filled with its column's mean in training."
                 )
 
     # Targets
@@ -118,44 +154,26 @@ class Encoding(Storable):
         return f * self.target[1] + self.target[0] if self.target else f
 
 
+def _without(X: Rows, columns: list[int]) -> Rows:
+    if not columns:
+        return X
+    kept = np.delete(np.arange(X.shape[1]), columns)
+    return X[:, kept] if sparse.issparse(X) else X.take(kept, axis=1)
+
+
 def _category(schema: Schema, column: int, code: int) -> Any:
     return "(missing)" if code == _GAP else schema.categories[column][code]
 
 
 def _codes(X: Rows, column: int) -> Array:
-    own = X[:, [column]].toarray()[:, 0] if sparse.issparse(X) else X[:, column]
-    return np.nan_to_num(own, nan=_GAP).astype(np.int64)
+    return np.nan_to_num(dense_column(X, column), nan=_GAP).astype(np.int64)
 
 
-def _one_hot(codes: Array, known: Array) -> Any:
-    rows = np.flatnonzero(np.isin(codes, known))
-    at = rows, known.searchsorted(codes[rows])
-    return sparse.csr_array((np.ones(len(rows)), at), (len(codes), len(known)))
-
-
-def _means(X: Rows, weights: Array) -> Array:
-    """Each column's weighted mean over its values, or zero if it has none."""
-    shares = weights / weights.sum()
-    if sparse.issparse(X):
-        each, gaps = np.repeat(shares, np.diff(X.indptr)), np.isnan(X.data)
-        sums = np.bincount(X.indices, each * np.where(gaps, 0.0, X.data), X.shape[1])
-        present = 1 - np.bincount(X.indices, each * gaps, X.shape[1])
-    else:
-        sums = np.einsum("i,ij->j", shares, np.nan_to_num(X))
-        present = np.einsum("i,ij->j", shares, ~np.isnan(X))
-    return np.divide(sums, present, np.zeros(len(sums)), where=present > 0)
-
-
-def _filled(X: Rows, fills: Array) -> Rows:
-    if not sparse.issparse(X):
-        gaps = np.isnan(X)
-        return np.where(gaps, fills, X) if gaps.any() else X
-    gaps = np.isnan(X.data)
-    if gaps.any():
-        X = X.copy()
-        X.data[gaps] = fills[X.indices[gaps]]
-        X.eliminate_zeros()
-    return X
+def _one_hot(codes: Array, known: Array, unseen: float) -> Any:
+    is_known = np.isin(codes, known)
+    rows = np.arange(len(codes)) if unseen else np.flatnonzero(is_known)
+    at = rows, np.where(is_known, known.searchsorted(codes), 0)[rows]
+    return sparse.csr_array((np.where(is_known, 1.0, unseen)[rows], at), (len(codes), len(known)))
 
 
 def _moments(y: Array, weights: Array) -> tuple[float, float]:

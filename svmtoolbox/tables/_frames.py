@@ -1,12 +1,13 @@
 """Columns, read alike from pandas, polars and Arrow tables (through narwhals) and from arrays."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, as_matrix, check_rows
+from ..common import Array, Rows, as_matrix, check_rows, dense_column
 from ._names import column_names
 
 TIMES, CATEGORIES, OTHER = "times", "categories", "other"
@@ -37,6 +38,31 @@ def take_rows(table: Any, rows: Array) -> Any:
     return table.iloc[rows] if hasattr(table, "iloc") else _wrapped(table)[rows].to_native()
 
 
+def take_columns(table: Any, places: list[int]) -> Any:
+    """Some columns of a table, or of what `as_table` has made."""
+    if isinstance(table, Records):
+        return Records({table.columns[place]: table.values(place) for place in places})
+    if hasattr(table, "iloc"):
+        return table.iloc[:, places]
+    return _wrapped(table)[:, places].to_native()
+
+
+def as_table(X: Any, names: Array | None) -> Any:
+    """X, with the forms that name their values made into `Records`: a dict that is one row or holds
+    columns, a list of dicts, and a Series whose index has some of these column `names`."""
+    is_series = getattr(X, "ndim", None) == 1 and hasattr(X, "to_dict")
+    if is_series and names is not None and X.index.isin(names).any():
+        X = X.astype(object).where(X.notna(), None).to_dict()
+    if isinstance(X, Mapping) and not sparse.issparse(X):
+        if X and all(np.ndim(values) == 1 for values in X.values()):
+            return Records(X)
+        X = [X]
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        keys = dict.fromkeys(key for row in X for key in row)
+        return Records({key: [row.get(key) for row in X] for key in keys})
+    return X
+
+
 def table_like(table: Any, X: Array) -> Any:
     """Other rows, as a table of the same library and with the same names."""
     if hasattr(table, "iloc"):
@@ -55,10 +81,12 @@ class Frame:
     ----------
     names, shape
         The columns' names, or None; and the numbers of rows and columns.
+    index_columns
+        Those that are a pandas index which has come along.
     """
 
     names: Array | None = None
-    takes_times = False
+    index_columns: tuple[int, ...] = ()
 
     def __init__(self, X: Any) -> None:
         self._X = as_matrix(X)
@@ -67,9 +95,13 @@ class Frame:
     def label(self, column: int) -> str:
         return f"column {column if self.names is None else self.names[column]!r}"
 
+    @cached_property
     def kinds(self) -> dict[int, str]:
         """For each column that is not declared to hold numbers, what it is declared to hold."""
         return {}
+
+    def kind(self, column: int) -> str | None:
+        return self.kinds.get(column)
 
     def numbers(self, columns: list[int]) -> Any:
         """Some of the other columns, as a matrix."""
@@ -77,20 +109,42 @@ class Frame:
 
     def values(self, column: int) -> list[Any]:
         """A column's entries, with None for a gap."""
-        own = self._X[:, [column]]
-        return _with_gaps((own.toarray() if sparse.issparse(own) else own)[:, 0].tolist())
+        return _plain(dense_column(self._X, column).tolist(), self.label(column))
 
-    def unit(self, column: int) -> str:
-        """What a column of `TIMES` counts, such as "datetime64[us]"."""
-        raise NotImplementedError
-
-    def times(self, column: int, unit: str) -> Array:
-        """Such a column as a count of `unit`, with NaN for a gap."""
+    def times(self, column: int) -> Array:
+        """A column of `TIMES`, as NumPy's dates or durations."""
         raise NotImplementedError
 
 
-def _with_gaps(values: list[Any]) -> list[Any]:
-    return [None if isinstance(value, float) and value != value else value for value in values]
+def _plain(values: list[Any], label: str) -> list[Any]:
+    """The values with None for each gap. It refuses those that hold several, such as lists."""
+    for kind in set(map(type, values)):
+        if not issubclass(kind, str | bytes) and hasattr(kind, "__len__"):
+            raise TypeError(f"X must hold single values, but {label} holds a {kind.__name__}.")
+    return [None if _is_missing(value) else value for value in values]
+
+
+def _is_missing(value: Any) -> bool:
+    """NaN and NaT differ from themselves, and pandas' NA will not say."""
+    differs = value != value
+    return differs is not False and differs is not np.False_
+
+
+class Records(Frame):
+    """Columns of Python values, by name."""
+
+    def __init__(self, columns: Mapping[Any, Any]) -> None:
+        lengths = {name: len(values) for name, values in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"The columns of X differ in length: {lengths}.")
+        own = [np.fromiter(values, object, len(values)) for values in columns.values()]
+        super().__init__(np.column_stack(own) if own else np.zeros((1, 0)))
+        self.columns = list(columns)
+        self.names = column_names(self)
+
+    @cached_property
+    def kinds(self) -> dict[int, str]:
+        return dict.fromkeys(range(self.shape[1]), OTHER)
 
 
 class TableFrame(Frame):
@@ -98,7 +152,14 @@ class TableFrame(Frame):
 
     def __init__(self, X: Any, table: Any) -> None:
         self._table, self.names, self.shape = table, column_names(X), table.shape
-        self.takes_times = table.implementation.is_polars()  # dates in other tables are refused
+        self._values: tuple[int, list[Any]] = -1, []  # the last column that was asked for
+
+    @cached_property
+    def index_columns(self) -> tuple[int, ...]:  # type: ignore[override]
+        schema = getattr(self._table.to_native(), "schema", None)
+        known = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", [])
+        names = enumerate(map(str, self._table.columns if self.names is None else self.names))
+        return tuple(j for j, name in names if name in known or name.startswith("__index_level_"))
 
     @cached_property
     def _types(self) -> list[Any]:
@@ -112,11 +173,12 @@ class TableFrame(Frame):
         native = getattr(self._table.to_native(), "dtypes", ())
         return {j for j, kind in enumerate(native) if getattr(kind, "fill_value", None) in (0,)}
 
+    @cached_property
     def kinds(self) -> dict[int, str]:
         import narwhals
 
         def kind_of(declared: Any) -> str:
-            if declared.is_temporal():
+            if declared.is_temporal() and declared != narwhals.Time:
                 return TIMES
             return CATEGORIES if declared in (narwhals.Categorical, narwhals.Enum) else OTHER
 
@@ -145,34 +207,29 @@ class TableFrame(Frame):
         return np.asarray(table.select(narwhals.all().cast(narwhals.Float64)).to_numpy())
 
     def values(self, column: int) -> list[Any]:
-        own = self._table[:, column]
-        gaps = own.is_null().to_list()
-        return _with_gaps([None if is_gap else v for v, is_gap in zip(own.to_list(), gaps)])
+        if self._values[0] != column:
+            self._values = column, _plain(self._table[:, column].to_list(), self.label(column))
+        return self._values[1]
 
-    def unit(self, column: int) -> str:
+    def times(self, column: int) -> Array:
         import narwhals
 
-        declared = self._types[column]
-        if declared == narwhals.Time:
-            return "time of day"
-        kind = "timedelta64" if declared == narwhals.Duration else "datetime64"
-        return f"{kind}[{getattr(declared, 'time_unit', 'D')}]"
-
-    def times(self, column: int, unit: str) -> Array:
-        import narwhals
-
-        own = self._table[:, column]
-        if unit == "time of day":
-            return np.asarray(own.cast(narwhals.Int64).to_numpy(), np.float64)
-        if getattr(self._types[column], "time_zone", None):
+        own, declared = self._table[:, column], self._types[column]
+        if getattr(declared, "time_zone", None):
             own = own.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        moments = np.asarray(own.to_numpy(), self.unit(column))
-        step = np.ones((), unit.replace("datetime", "timedelta"))
-        return np.asarray((moments - np.zeros((), moments.dtype)) / step)
+        kind = "timedelta64" if declared == narwhals.Duration else "datetime64"
+        if own.implementation.is_pandas():  # whose Arrow columns give objects, with NA for a gap
+            own = narwhals.from_native(
+                own.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]"),
+                series_only=True,
+            )
+        return np.asarray(own.to_numpy(), f"{kind}[{getattr(declared, 'time_unit', 'D')}]")
 
 
 def frame_of(X: Any) -> Frame | None:
     """X, if it is a table of plain columns."""
+    if isinstance(X, Records):
+        return X
     table = _wrapped(X)
     if table is None or any(kind.is_nested() for kind in table.schema.dtypes()):
         return None
@@ -183,6 +240,6 @@ def side_by_side(blocks: list[Any], columns: list[int]) -> Rows:
     """Blocks of columns as one matrix, in the order of their numbers. It is sparse if one is."""
     order = np.argsort(columns)
     if not any(map(sparse.issparse, blocks)):
-        return np.hstack(blocks)[:, order]
+        return np.hstack(blocks).take(order, axis=1)
     joined = sparse.hstack([sparse.csr_array(block, dtype=float) for block in blocks], "csr")
     return check_rows(joined[:, order], missing="keep")

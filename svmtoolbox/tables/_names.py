@@ -1,7 +1,8 @@
 """The names of columns."""
 
 import numbers
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -38,30 +39,32 @@ def column_number(column: Any, names: Array | None, width: int, what: str = "fea
     raise ValueError(f"There is no {what} {column!r}. Give a number below {width}{known}.")
 
 
-def check_names(names: Array | None, given: Array | None) -> None:
-    """Raise unless the `given` columns are those that `fit` had, or either has no names."""
+def places_by_name(
+    names: Array | None, given: Array | None, unused: Collection[int] = ()
+) -> dict[int, int] | None:
+    """For each column that `fit` had and used, its place among the `given` names.
+
+    None means that the columns are taken in order: the names are the same, or one side has none.
+    """
     if names is None or given is None or names.tolist() == given.tolist():
-        return
+        return None
     known, found = list(map(str, names)), list(map(str, given))  # as a saved machine holds them
-    places, unnamed = dict(zip(known, range(len(known)))), list(map(str, range(len(known))))
-    has_moved = any(places.get(name, place) != place for place, name in enumerate(found))
-    is_text = text_names(names) is not None
-    if known == found or not (has_moved or is_text or unnamed not in (known, found)):
-        return
-    differences = {
-        "missing": names[~np.isin(known, found)],
-        "unknown": given[~np.isin(found, known)],
-    }
-    faults = [f"{what}: {listed(some)}" for what, some in differences.items() if len(some)]
-    fault = "; ".join(faults) or f"their order must be {listed(names)}"
-    remedy = " Pass X[machine.feature_names_in_]." * is_text
-    raise ValueError(f"The columns of X differ from those at fit ({fault}).{remedy}")
-
-
-def listed_columns(categorical: Any) -> list[Any]:
-    """The names and numbers in the argument `categorical`."""
-    if categorical is None or isinstance(categorical, str | numbers.Integral):
-        return [] if categorical is None else [categorical]
-    if isinstance(categorical, Mapping) or not isinstance(categorical, Iterable):
-        raise TypeError(f"categorical must list column names or numbers, not {categorical!r}.")
-    return list(categorical)
+    if known == found:
+        return None
+    places = dict(zip(found, range(len(found))))
+    needed = {j: name for j, name in enumerate(known) if j not in unused}
+    missing = [name for name in needed.values() if name not in places]
+    if not missing:
+        counts = Counter(known) | Counter(found)
+        for name in (name for name in needed.values() if counts[name] > 1):
+            raise ValueError(f"Several columns are named {name!r}, so it cannot be found by name.")
+        return {j: places[name] for j, name in needed.items()}
+    unnamed = list(map(str, range(len(known))))  # pandas' names for an array's columns
+    has_moved = any(places.get(name, j) != j for j, name in enumerate(known))
+    if text_names(names) is None and unnamed in (known, found) and not has_moved:
+        return None
+    unknown = given[~np.isin(found, known)]
+    others = f"; unknown: {listed(unknown)}" if len(unknown) else ""
+    raise ValueError(
+        f"X lacks columns that fit had (missing: {listed(np.array(missing))}{others})."
+    )

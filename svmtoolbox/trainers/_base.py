@@ -21,6 +21,7 @@ from ..common import (
 )
 from ..gram import Backend, gram_of, matrix_of
 from ..jit import clock
+from ..pickles import Default
 from ._certificate import Certificate
 from ._crossover import needs_crossover
 from ._gradient import Start
@@ -29,6 +30,8 @@ from ._problem import DualProblem
 from ._solution import Solution
 from ._stall import stalls
 from ._state import TrainingState
+
+_TOL = Default(1e-3)
 
 
 class NotApplicable(ValueError):
@@ -47,7 +50,8 @@ class Trainer(Parameterised, ABC):
     tol
         The accuracy at which training stops. It limits the *KKT violation*, which measures how far
         the variables are from the conditions for an optimum, and is zero there. `DualProblem`
-        defines it.
+        defines it. If a regression leaves C and epsilon open, the default is a share of the spread
+        of y.
     max_iter
         The most iterations for one dual problem. By default it is 10 million, or 500 for each
         variable if that is more.
@@ -89,7 +93,7 @@ class Trainer(Parameterised, ABC):
     def __init__(
         self,
         *,
-        tol: float = 1e-3,
+        tol: float = _TOL,
         max_iter: int | None = None,
         max_time: float | None = None,
         memory_mb: float = 1024,

@@ -167,6 +167,13 @@ def _at_work(thing):
     return {}
 
 
+def as_released(text):
+    """A repr as release 1.1.0 gave it, whose defaults an upgraded machine has to state."""
+    old = r"C=1.0|epsilon=0.1|multiclass='one-vs-one'|scale=False|missing='refuse'"
+    text = re.sub(rf"(, )?\b({old})(?=[,)])", "", text).replace("(, ", "(")
+    return text.replace("missing='fill'", "missing='mean'")
+
+
 def seen(thing):
     """All that the public names show of an object, as JSON values."""
     if sparse.issparse(thing):

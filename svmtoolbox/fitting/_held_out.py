@@ -1,0 +1,100 @@
+"""The inner folds of a fit: f on each training row, from a machine that was trained without it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..common import Array, deviation
+from ..gram import KernelMatrix
+from ._binary_model import BinaryModel
+from ._data import Data
+from ._recipe import Recipe
+from ._solving import solve_all
+
+_FOLDS = 5
+_ADRIFT = 0.25  # deviations of f
+
+
+def held_out_values(
+    recipe: Recipe, matrix: KernelMatrix, parts: Sequence[BinaryModel], data: Data
+) -> list[Array]:
+    """f on each part's rows, from a machine trained without that row's fold."""
+    values, fold_of = [part.outputs - part.offset for part in parts], _folds_of_groups(data)
+    folds = [_folds(part, fold_of) for part in parts]
+    for fold in range(_FOLDS):
+        held = {k: own == fold for k, own in enumerate(folds) if fold in own}
+        others = _solved_without(recipe, matrix, [parts[k] for k in held], list(held.values()))
+        for (k, gone), other in zip(held.items(), others):
+            if other is not None:
+                values[k][gone] = other.expansion_at(matrix, parts[k].rows[gone])
+                if len(parts) == 1:
+                    values[k][gone] = _aligned(values[k][gone], other, parts[k], ~gone)
+    if recipe.adjusts_f:
+        return [recipe.formulation.f(f, matrix.diagonal(p.rows)) for f, p in zip(values, parts)]
+    return values
+
+
+def _aligned(f: Array, fold: BinaryModel, whole: BinaryModel, shared: Array) -> Array:
+    """A fold's values of f, on the whole machine's level and scale if they have drifted from it.
+
+    With a small C, b can move further between folds than f varies between rows. The two machines
+    are compared on the rows that both were trained on.
+    """
+    pair = fold.outputs - fold.offset, (whole.outputs - whole.offset)[shared]
+    own, wanted = (np.average(each, weights=fold.weights) for each in pair)
+    own_spread, wanted_spread = (deviation(each, fold.weights) for each in pair)
+    if abs(own - wanted) <= _ADRIFT * wanted_spread or own_spread == 0:
+        return f
+    return np.asarray(wanted + (f - own) * (wanted_spread / own_spread))
+
+
+def _folds_of_groups(data: Data) -> Array | None:
+    groups, rows = data.group_numbers(), np.flatnonzero(data.weights)
+    if groups is None:
+        return None
+    fold_of, random = np.full(len(data), -1), np.random.default_rng(0)
+    count = min(len(np.unique(groups[rows])), _FOLDS)
+    fold_of[rows] = whole_groups(groups[rows], data.labels()[1][rows], count, random)
+    return fold_of
+
+
+def _folds(part: BinaryModel, fold_of: Array | None) -> Array:
+    """Each row's fold, or -1 where holding that out would leave nothing of a class."""
+    folds = np.empty(len(part.rows), int) if fold_of is None else fold_of[part.rows]
+    for side in part.targets > 0, part.targets < 0:
+        if fold_of is None:
+            count = np.count_nonzero(side)
+            folds[side] = np.random.default_rng(0).permutation(count) % _FOLDS if count > 1 else -1
+        elif np.ptp(folds[side]) == 0:
+            folds[folds == folds[side][0]] = -1
+    return folds
+
+
+def _solved_without(
+    recipe: Recipe, matrix: KernelMatrix, parts: list[BinaryModel], gone: list[Array]
+) -> Sequence[BinaryModel | None]:
+    """Each part, solved again without some rows, or None where nu does not suit the rest."""
+    sets = [part.subset(~mask) for part, mask in zip(parts, gone)]
+    try:
+        return solve_all(recipe, matrix, sets, parts, True, None)
+    except ValueError:
+        if len(parts) == 1:
+            return [None]
+        return [_solved_without(recipe, matrix, [p], [mask])[0] for p, mask in zip(parts, gone)]
+
+
+def whole_groups(groups: Array, classes: Array, count: int, random: Any) -> Array:
+    """Each row's fold. From the largest down, a group joins the fold with least of its classes."""
+    places: dict[Any, int] = {}
+    owners = np.array([places.setdefault(group, len(places)) for group in groups.tolist()])
+    if count > len(places):
+        raise ValueError(f"folds={count} needs as many groups with weight, not {len(places)}.")
+    shares = np.zeros((len(places), classes.max() + 1))  # of each class, in each group
+    np.add.at(shares, (owners, classes), 1 / np.bincount(classes)[classes])
+    order = random.permutation(len(places))
+    held, fold_of = np.zeros((count, shares.shape[1])), np.empty(len(places), int)
+    for group in order[np.argsort(-shares.sum(axis=1)[order], kind="stable")]:
+        fold_of[group] = np.lexsort((held.sum(axis=1), (held * shares[group]).sum(axis=1)))[0]
+        held[fold_of[group]] += shares[group]
+    return fold_of[owners]

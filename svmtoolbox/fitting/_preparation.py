@@ -1,0 +1,60 @@
+"""What a fit took each column as, and what it did to it, in words."""
+
+from typing import Any
+
+import numpy as np
+
+from ..common import Table, listed
+from ..tables import NumberColumn
+from ._model import Model
+
+
+def preparation(model: Model) -> Table:
+    """A row for each column that was given."""
+    read, encoding, transform = model.data.as_read, model.data.encoding, model.space.transform
+    width, features = read.X.shape[1], model.data.X.shape[1]
+    feature_of = {j: k for k, j in enumerate(encoding.numeric_columns(width).tolist())}
+    mean, deviation = transform.mean_of(features), transform.deviation_of(features)
+    kinds, steps = [], []
+    for j in range(width):
+        kind, remark = read.schema.columns.get(j, NumberColumn()).description()
+        done = [remark] if remark else []
+        if j in encoding.codes:
+            done = [f"an indicator for each of {len(encoding.codes[j])}: {remark}"]
+        if encoding.fills is not None and j in (encoding.gappy or ()):
+            fill = encoding.fills.of(np.array([feature_of[j]]))[0]
+            done.append(f"gaps filled with {fill:.6g}" + " and marked" * encoding.marks_gaps)
+        if j in feature_of and transform.deviation is not None:
+            k = feature_of[j]
+            centred = f"centred on {mean[k]:.6g} and " if mean[k] else ""
+            done.append(f"{centred}divided by {deviation[k]:.4g}")
+        kinds.append(kind)
+        steps.append("; ".join(done) or "nothing")
+    names = list(range(width)) if read.names is None else read.names.tolist()
+    return Table({"column": names, "taken_as": kinds, "done": steps})
+
+
+def preparation_facts(model: Model) -> dict[str, Any]:
+    """The same in a few lines, for a summary."""
+    read, encoding = model.data.as_read, model.data.encoding
+    names: dict[str, list[str]] = {}
+
+    def note(line: str, column: int, detail: str = "") -> None:
+        name = column if read.names is None else read.names[column]
+        names.setdefault(line, []).append(f"{name} ({detail})" if detail else str(name))
+
+    for j, column in sorted(read.schema.columns.items()):
+        kind = column.description()[0]
+        if j in encoding.unused:
+            note("left out", j, kind)
+        else:
+            note(f"read as {kind}", j)
+    for j in encoding.gappy or ():
+        note("gaps filled" + " and marked" * encoding.marks_gaps, j)
+    facts = {line: listed(np.array(own)) for line, own in names.items()}
+    if model.space.transform.deviation is not None:
+        is_standard = model.recipe.standardises
+        facts["columns"] = "standardised" if is_standard else "each divided by its spread"
+    if encoding.target:
+        facts["y is scaled"] = "from mean {:.6g}, deviation {:.6g}".format(*encoding.target)
+    return facts

@@ -1,0 +1,95 @@
+"""What each column is divided by, so that columns in different units count alike."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ..common import Array, Rows
+from ._base import Traits
+from ._transform import RowTransform
+
+_ALIKE = 3.0  # the ratio of spreads within which columns are taken to share a unit
+_LITTLE = 0.1  # a share of the columns, or of their variance
+_DROWNS = 100.0  # the ratio of variances beyond which the smaller column no longer counts
+
+
+def scaled_transform(
+    X: Rows, weights: Array, how: bool | str, indicators: int, kernel: Traits
+) -> RowTransform:
+    """The transform with a machine's `scale`, which leaves the last features, `indicators`, alone.
+
+    True standardises each column. "spread" divides each by the larger of its deviation and a fifth
+    of its range: by the deviation alone, a pixel that is seldom inked would outweigh the others.
+    Columns that are like words share the widest's divisor. "auto" does the same, unless the
+    columns suit the kernel as they are.
+    """
+    plain, first = RowTransform.around(X, weights), X.shape[-1] - indicators
+    if not how or (how == "auto" and (first == 0 or _have_unit_length(X, first, weights))):
+        return plain
+    first = first if plain.columns is None else int(plain.columns.searchsorted(first))
+    mean, variance = plain.moments(X, weights)
+    spread = np.sqrt(variance)
+    if how in ("auto", "spread"):
+        rows = plain.narrow(X if weights.all() else X[np.flatnonzero(weights)])
+        spread = np.where(spread > 0, np.maximum(spread, _ranges(rows) / 5), 0.0)
+        widest = spread[:first].max(initial=0)
+        if _is_like_text(X, weights, variance[:first]):
+            spread[:first] = widest
+        if kernel.has_width or kernel.is_linear:  # they need no centring, so zeros stay zeros
+            mean = np.zeros_like(mean)
+        if how == "auto" and not indicators and _suit(kernel, mean, variance, spread):
+            return plain
+        spread[spread == 0] = widest  # a constant column may vary later, and must not then drown
+    spread[spread == 0] = 1.0
+    if indicators:
+        mean[first:], spread[first:] = 0.0, 1.0
+    return replace(plain, mean=mean, deviation=spread, far=False)
+
+
+def _have_unit_length(X: Rows, width: int, weights: Array) -> bool:
+    """Whether each row's first columns are normalised, as tf-idf and embeddings are, or zero."""
+    numeric = X if width == X.shape[1] else X[:, :width]
+    with np.errstate(over="ignore"):
+        if sparse.issparse(X):
+            squares = numeric.power(2).sum(axis=1)
+        else:
+            squares = np.einsum("ij,ij->i", numeric, numeric)
+    return bool(np.all((np.abs(squares - 1) < 1e-2) | (squares == 0) | (weights == 0)))
+
+
+def _is_like_text(X: Rows, weights: Array, variance: Array) -> bool:
+    """Whether a row uses few of the columns, and none holds much of the variance. Dividing each by
+    its own spread would then magnify the rare ones."""
+    if variance.max(initial=0) >= _LITTLE * variance.sum():
+        return False
+    used = np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
+    return bool(np.average(used, weights=weights) < _LITTLE * np.count_nonzero(variance))
+
+
+def _ranges(X: Rows) -> Array:
+    if not sparse.issparse(X):
+        return np.asarray(np.ptp(X, axis=0))
+    by_column = X.tocsc()
+    return np.asarray((by_column.max(axis=0) - by_column.min(axis=0)).toarray().ravel())
+
+
+def _suit(kernel: Traits, mean: Array, variance: Array, spread: Array) -> bool:
+    """Whether the columns are alike. With no width to follow their size, it must be near 1 too."""
+    varying = spread[spread > 0]
+    if len(varying) == 0:
+        return True
+    is_near_one = variance.sum() > 1 / _ALIKE**2 and max(varying.max(), *np.abs(mean)) < _ALIKE
+    return bool(varying.max() <= _ALIKE * varying.min() and (kernel.needs_variances or is_near_one))
+
+
+def drowning_feature(transform: RowTransform, X: Rows, weights: Array) -> int | None:
+    """A feature that holds most of the variance, and beside which most others do not count."""
+    variance = transform.variances(X, weights)
+    ranked = np.sort(variance[variance > 0])
+    if len(ranked) < 2 or 2 * ranked[-1] < ranked.sum():
+        return None
+    if ranked[-1] < _DROWNS * ranked[(len(ranked) - 1) // 2]:
+        return None
+    place = int(variance.argmax())
+    return place if transform.columns is None else int(transform.columns[place])

@@ -122,3 +122,19 @@ def test_the_demo_on_a_file_keeps_earlier_pictures():
     assert Path("svmtoolbox-demo.png").read_text() == "precious"
     failed = python("-m", "svmtoolbox", "missing.svm")
     assert (failed.returncode, "Traceback" in failed.stderr) == (1, False)
+
+
+def test_the_command_line_asks_where_the_task_is_ambiguous():
+    ages = "".join(f"{18 + k % 63} 0:{k % 63} 1:{k % 7}\n" for k in range(200))
+    Path("ages.svm").write_text(ages)
+    asked = python("-m", "svmtoolbox", "ages.svm")
+    assert asked.returncode == 1
+    assert "63 different whole numbers" in asked.stderr
+    assert "--classify or --regress" in asked.stderr
+    assert "--first-index 0" in asked.stderr
+    told = python("-m", "svmtoolbox", "ages.svm", "--regress", "--first-index", "0")
+    assert "SupportVectorRegression" in told.stdout
+    Path("one.svm").write_text("1 1:2\n1 1:3\n")
+    refused = python("-m", "svmtoolbox", "one.svm").stderr
+    assert "only one class" in refused
+    assert "OneClassMachine" not in refused

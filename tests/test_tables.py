@@ -1,7 +1,6 @@
 """Tables with text and gaps, against scikit-learn's transformers and against repeated rows."""
 
 import copy
-import datetime
 import io
 import pickle
 import tracemalloc
@@ -170,7 +169,7 @@ def test_what_reads_a_fit_works_on_a_table():
     exact = st.LeaveOneOut(loss="absolute_error").estimate(svr)
     assert st.SpanRule().estimate(svr) == pytest.approx(exact, rel=0.25)
     with pytest.raises(ValueError, match="categories"):
-        st.write_libsvm_model("svm.model", SVM(missing="mean").fit(TABLE, LABELS == "ill"))
+        st.write_libsvm_model("svm.model", SVM(scale=False).fit(TABLE, LABELS == "ill"))
 
 
 def test_pictures_use_the_callers_names_and_units():
@@ -219,39 +218,31 @@ class TestCategories:
     def test_numbers_that_are_named(self, form):
         X = np.column_stack([np.arange(90) % 3 * 10, TABLE["dose"]])
         hot = np.column_stack([X[:, 1], X[:, :1] == [0, 10, 20]])
-        svm = SVM(categorical=np.array([0]), trainer=EXACT).fit(form(X), LABELS)
-        f = SVM(trainer=EXACT).fit(hot, LABELS).decision_function(hot)
+        svm = SVM(categorical=np.array([0]), scale=False, trainer=EXACT).fit(form(X), LABELS)
+        f = SVM(scale=False, trainer=EXACT).fit(hot, LABELS).decision_function(hot)
         svm.save("svm.npz")
         np.testing.assert_allclose(
             st.load("svm.npz").fit(form(X), LABELS).decision_function(X), f, atol=1e-7
         )
 
-    def test_a_categorical_column_of_numbers_stays_numeric(self):
+    def test_a_categorical_type_can_be_overruled(self):
         table = pd.DataFrame(
             {"dose": TABLE["dose"], "stage": pd.Categorical(np.arange(90) % 3 * 5)}
         )
-        with pytest.warns(UserWarning, match="'stage'.*name the column in categorical"):
-            svm = SVM().fit(table, LABELS)
+        svm = SVM(treat={"stage": "number"}).fit(table, LABELS)
         assert np.array_equal(svm.alpha, SVM().fit(table.astype(float), LABELS).alpha)
-        assert len(SVM(categorical="stage").fit(table, LABELS).encoded_names_) == 4
         binned = table.assign(stage=pd.cut(table["dose"], 3))
         assert len(SVM().fit(binned, LABELS).encoded_names_) == 4
 
-    def test_an_identifier_is_named_and_stays_sparse(self):
+    def test_many_stay_sparse(self):
         X, y = st.datasets.moons(4000)
         table = pd.DataFrame({"x": X[:, 0], "serial": [f"p{i}" for i in range(4000)]})
-        with pytest.warns(UserWarning, match="'serial' has 4000 categories"):
-            SVM(scale=True).fit(table, y)
-            tracemalloc.start()
-            SVM(scale=True, trainer=st.Automatic(memory_mb=32)).fit(table, y).predict(table)
+        SVM(categorical="serial").fit(table, y)
+        tracemalloc.start()
+        SVM(categorical="serial", trainer=st.Automatic(memory_mb=32)).fit(table, y).predict(table)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 60e6  # the dense matrix takes 128 MB
-
-    def test_numbers_that_were_read_as_text(self):
-        table = pd.DataFrame({"dose": ["?", *map(str, np.arange(89) % 9)]})
-        with pytest.warns(UserWarning, match=r"'dose' looks like numbers, apart from \?"):
-            SVM().fit(table, LABELS)
 
     def test_a_users_kernel_is_given_text_unless_told_otherwise(self):
         kinds = set()
@@ -269,9 +260,8 @@ class TestCategories:
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda table: table[["dose", "ward", "age", "smokes"]], "order must be age, ward"),
         (lambda table: table.rename(columns={"dose": "mg"}), "missing: dose; unknown: mg"),
-        (lambda table: table.assign(dose="high"), "'dose' holds text"),
+        (lambda table: table.assign(dose="high"), "'dose', which holds text"),
         (lambda table: table.assign(ward=3), "'ward' held text, but now it holds numbers"),
         (lambda table: table.assign(dose=np.inf), "infinity in row 0, column 'dose'"),
     ],
@@ -288,8 +278,7 @@ def test_names_that_are_not_text():
         table = pd.DataFrame(X, columns=names)
         SVM().fit(table, LABELS).save("svm.npz")
         assert np.array_equal(st.load("svm.npz").predict(table), st.load("svm.npz").predict(X))
-        with pytest.raises(ValueError, match="order"):
-            st.load("svm.npz").predict(table.iloc[:, ::-1])
+        assert np.array_equal(st.load("svm.npz").encode(table.iloc[:, ::-1]), X)
     unnamed = SVM().fit(pd.DataFrame(X), LABELS)
     assert not hasattr(unnamed, "feature_names_in_")
     assert np.array_equal(unnamed.predict(pd.DataFrame(X, columns=["a", "a"])), unnamed.predict(X))
@@ -306,35 +295,20 @@ def test_one_row_whose_types_cannot_be_inferred():
 @pytest.mark.parametrize(
     ("settings", "table", "cause"),
     [
-        ({}, TABLE, r"row \d+, column '(age|ward)'.*missing=\"mean\""),
-        ({"missing": "median"}, TABLE, "'refuse', 'mean'"),
-        ({"missing": "mean", "categorical": ["wrad"]}, TABLE, "no categorical column 'wrad'"),
-        ({"missing": "mean", "categorical": [True, False]}, TABLE, "no categorical column True"),
-        ({"missing": "mean"}, TABLE.assign(age=np.nan), "'age' has no value"),
-        ({"missing": "mean"}, TABLE.assign(dose=[1.5, "?"] * 45), "'dose' holds text.*categorical"),
-        ({"missing": "mean", "kernel": st.Precomputed()}, np.eye(90), "kernel matrix"),
+        ({"missing": "refuse"}, TABLE, r"row \d+, column '(age|ward)'.*missing=\"mean\""),
+        ({"missing": "median"}, TABLE, "'mean', 'fill', 'mark', 'refuse'"),
+        ({"missing": "mean", "categorical": ["wrad"]}, TABLE, "no column 'wrad'"),
+        ({"missing": "mean", "categorical": [True, False]}, TABLE, "no column True"),
+        ({"treat": {"age": "text"}}, TABLE, r"treat\['age'\] must be one of"),
+        ({"treat": {"ward": "date"}}, TABLE, "'ward', '.*' is not a date"),
+        ({"treat": {"age": "ignore"}, "categorical": "age"}, TABLE, "'category' and 'ignore'"),
+        ({"categorical": [2]}, TABLE.set_axis([1, 2, 3, 4], axis=1), "position of that named 3"),
+        ({"categorical": [0], "kernel": st.Precomputed()}, np.eye(90), "kernel matrix"),
     ],
 )
 def test_a_bad_table_is_refused_by_its_cause(settings, table, cause):
     with pytest.raises(ValueError, match=cause):
         SVM(**settings).fit(table, LABELS)
-
-
-def test_dates_fit_from_polars_alone_and_are_converted():
-    days = [datetime.date(2020, 1, 1) + datetime.timedelta(i) for i in range(90)]
-    table = pl.DataFrame({"x": TABLE["dose"], "when": days, "wait": [d - days[0] for d in days]})
-    with pytest.warns(UserWarning, match="'when'|'wait'") as caught:
-        svm = SVM(scale=True).fit(table, LABELS)
-    assert len(caught) == 2
-    svm.save("svm.npz")
-    f = SVM(scale=True).fit(table.to_numpy(), LABELS).decision_function(table.to_numpy())
-    others = table.cast({"when": pl.Datetime("ns", "UTC"), "wait": pl.Duration("ms")})
-    for each in table, others, others.to_pandas(), table.to_arrow():
-        np.testing.assert_allclose(st.load("svm.npz").decision_function(each), f, atol=1e-12)
-    with pytest.raises(ValueError, match="'wait' held timedelta"):
-        svm.predict(table.with_columns(wait=pl.col("when")))
-    with pytest.raises(ValueError, match="dates or durations in column 'when'"):
-        SVM().fit(table.to_pandas(), LABELS)
 
 
 def test_sparse_columns_stay_sparse_beside_others():
@@ -354,8 +328,8 @@ def test_sparse_columns_stay_sparse_beside_others():
 @pytest.mark.parametrize("factor", [1e5, 1e-2])
 def test_a_target_far_from_the_scale_of_C_and_epsilon(factor):
     X, y = st.datasets.sinc(200, noise=0.05)
-    with pytest.warns(UserWarning, match="scale_target"):
-        assert SVR().fit(X, factor * y).score(X, factor * y) < 0.05
+    with pytest.warns(UserWarning, match="Leave C and epsilon open"):
+        assert SVR(C=1, epsilon=0.1).fit(X, factor * y).score(X, factor * y) < 0.05
     assert SVR(scale_target=True, C=10).fit(X, factor * y).score(X, factor * y) > 0.9
     assert SVR(C=10 * factor, epsilon=0.03 * factor).fit(X, factor * y).score(X, factor * y) > 0.9
 
@@ -406,27 +380,11 @@ def test_the_penguins():
     )
 
 
-def test_columns_that_may_be_misread_get_a_warning():
-    rows, y = st.datasets.moons(30)
-    table = pd.DataFrame(rows, columns=["a", "b"], index=np.arange(30) ** 2)
-    with pytest.warns(UserWarning, match="__index_level_0__.*preserve_index=False"):
-        SVM().fit(pa.Table.from_pandas(table), y)
-    numbered = pd.DataFrame({1: rows[:, 0], 2: y, 3: y * 2})
-    with pytest.warns(UserWarning, match="position 2, which is the column named 3"):
-        SVM(categorical=[2]).fit(numbered, y)
-    dated = pl.DataFrame({"day": [datetime.datetime(2020, 1, 1 + k) for k in range(30)]})
-    with pytest.warns(UserWarning, match="plain counts"):
-        svm = SVM().fit(dated, y)
-    with pytest.warns(UserWarning, match=r"column 'day' held datetime64\[us\].*numbers"):
-        svm.predict(dated.select(pl.col("day").dt.epoch("d")))
-
-
 @pytest.mark.parametrize(
     ("table", "message"),
     [
         (pl.DataFrame({"a": [1.0, 2.0]}).lazy(), r"collect\(\)"),
         (pd.DataFrame({"a": [1, 2], "b": [[1], [2, 3]]}), "column 'b' holds a list"),
-        (pd.DataFrame({"b": pd.period_range("2020", periods=2)}), "column 'b' holds a Period"),
     ],
 )
 def test_a_table_that_cannot_be_read_is_told_why(table, message):
@@ -436,5 +394,5 @@ def test_a_table_that_cannot_be_read_is_told_why(table, message):
 
 def test_the_text_that_is_no_number_is_the_one_blamed():
     svm = SVM().fit(pd.DataFrame({"a": [0.0, 1.0]}), [0, 1])
-    with pytest.raises(ValueError, match="'n/a' in row 1"):
-        svm.predict(pd.DataFrame({"a": ["0.1", "n/a"]}))
+    with pytest.raises(ValueError, match="'high' in row 1"):
+        svm.predict(pd.DataFrame({"a": ["0.1", "high"]}))

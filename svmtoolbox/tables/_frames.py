@@ -13,10 +13,14 @@ from ._names import column_names
 TIMES, CATEGORIES, OTHER = "times", "categories", "other"
 
 
-def _wrapped(X: Any) -> Any:
-    """X as a narwhals table whose columns are named by their numbers, or None if it is no table."""
+def _refuse_lazy(X: Any) -> None:
     if hasattr(type(X), "collect"):
         raise TypeError("A lazy table has no rows yet. Pass X.collect().")
+
+
+def _wrapped(X: Any) -> Any:
+    """X as a narwhals table whose columns are named by their numbers, or None if it is no table."""
+    _refuse_lazy(X)
     if not hasattr(X, "columns"):
         return None
     import narwhals
@@ -50,6 +54,7 @@ def take_columns(table: Any, places: list[int]) -> Any:
 def as_table(X: Any, names: Array | None) -> Any:
     """X, with the forms that name their values made into `Records`: a dict that is one row or holds
     columns, a list of dicts, and a Series whose index has some of these column `names`."""
+    _refuse_lazy(X)
     is_series = getattr(X, "ndim", None) == 1 and hasattr(X, "to_dict")
     if is_series and names is not None and X.index.isin(names).any():
         X = X.astype(object).where(X.notna(), None).to_dict()

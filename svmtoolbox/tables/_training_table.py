@@ -69,7 +69,7 @@ class TrainingTable:
         is_number = isinstance(name, numbers.Integral) and name in names
         if is_number and int(name) < len(names) and names[int(name)] != name:
             raise ValueError(
-                f"{name} is both a column's name, and the position of that named {names[int(name)]!r}. "
+                f"{name} is a column's name, and the position of that named {names[int(name)]!r}. "
                 "Give the columns names that are text."
             )
 

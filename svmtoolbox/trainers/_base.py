@@ -31,7 +31,7 @@ from ._solution import Solution
 from ._stall import stalls
 from ._state import TrainingState
 
-_TOL = Default(1e-3)
+DEFAULT_TOL = Default(1e-3)
 
 
 class NotApplicable(ValueError):
@@ -93,7 +93,7 @@ class Trainer(Parameterised, ABC):
     def __init__(
         self,
         *,
-        tol: float = _TOL,
+        tol: float = DEFAULT_TOL,
         max_iter: int | None = None,
         max_time: float | None = None,
         memory_mb: float = 1024,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..common import Array, check_choice, check_count
 from ..gram import Backend
-from ._base import Trainer
+from ._base import DEFAULT_TOL, Trainer
 from ._conditions import sample
 from ._smo import solve_by_pairs
 from ._state import TrainingState
@@ -53,7 +53,7 @@ class Chunking(Trainer):
         self,
         *,
         size: int | str | None = None,
-        tol: float = 1e-3,
+        tol: float = DEFAULT_TOL,
         max_iter: int | None = None,
         max_time: float | None = None,
         memory_mb: float = 1024,

@@ -6,7 +6,7 @@ from typing import Any
 from ..common import Array, check_choice
 from ..gram import Backend
 from ..jit import compiled
-from ._base import Trainer
+from ._base import DEFAULT_TOL, Trainer
 from ._conjugate import conjugate_steps, no_direction
 from ._pairs import Outcome, PairLoop, move_pair, partner, set_masks, update_and_scan
 from ._platt import first_sweep, platt_steps
@@ -53,7 +53,7 @@ class SMO(Trainer):
         *,
         selection: str = "second-order",
         conjugate: bool = False,
-        tol: float = 1e-3,
+        tol: float = DEFAULT_TOL,
         max_iter: int | None = None,
         max_time: float | None = None,
         memory_mb: float = 1024,

@@ -1,7 +1,7 @@
 """Fits and predictions in an array library, against a QP solver and exact arithmetic.
 
 array-api-strict, on a device other than its default, refuses any stray transfer. PyTorch and CuPy
-run too where they are installed, on a GPU if there is one.
+run too where they are installed, on a GPU if there is one. `make thorough` installs PyTorch.
 """
 
 import copy
@@ -312,6 +312,55 @@ def test_a_backend_is_not_silently_lost_on_joblibs_workers():
             st.GridSearch(svm, {"C": [1, 2]}).fit(X, Y)
         with pytest.raises(ValueError, match="not both"):
             st.study_trainers({"moons": (svm, X, Y)}, [svm.trainer])
+
+
+class Tensor:
+    """Like PyTorch's on a device other than the current one, it gives NumPy nothing directly."""
+
+    def __init__(self, values, device, copy):
+        self.values = values.copy()
+
+    def __dlpack__(self, **options):
+        raise BufferError("Can't export tensors on a different CUDA device index.")
+
+    def cpu(self):
+        return SimpleNamespace(numpy=lambda: self.values)
+
+
+class OldTensor(Tensor):
+    """Up to PyTorch 2.8, DLPack cannot be asked for a device."""
+
+    def __dlpack__(self, stream=None):
+        return self.values.__dlpack__()
+
+
+@pytest.mark.parametrize("name", ["torch", "array_api_compat.torch"])
+@pytest.mark.parametrize("kind", [Tensor, OldTensor])
+def test_tensors_are_fetched_without_dlpack(kind, name, monkeypatch):
+    library = SimpleNamespace(__name__=name, __array_api_version__="2024.12", asarray=kind)
+    monkeypatch.setitem(sys.modules, "array_api_compat.torch", library)
+    arrays = st.ArrayBackend(library, "cuda:1")._arrays
+    fetched = arrays.fetch(tensor := arrays.send(X))
+    assert np.array_equal(fetched, X)
+    assert not np.shares_memory(fetched, tensor.values)
+    library.__name__ = "another"
+    with pytest.raises(ValueError, match=r"ArrayBackend\(another.*could not"):
+        st.ArrayBackend(library, "cuda:1")
+
+
+@pytest.mark.skipif("torch" not in BACKENDS, reason="PyTorch is not installed")
+@pytest.mark.usefixtures("narrow")
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_torch_on_a_device_that_is_not_its_default(name, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "__dlpack__", Tensor.__dlpack__)
+    (kernel, formula), (X, y, W) = BUILT_IN[name], sample("hinge", n=600)
+    with torch.device("meta"):  # a stray tensor there has no values
+        trainer = st.Chunking(backend=st.ArrayBackend(torch, "cpu"))
+        svm = st.SupportVectorMachine(kernel=kernel, trainer=trainer).fit(X, y, W)
+        f = svm.decision_function(X)
+    K = formula(X, X)
+    assert kkt_violation(svm, K, y, W) < 1.5e-3
+    np.testing.assert_allclose(f, K @ (svm.alpha * y) - svm.b, atol=1e-9)
 
 
 def test_an_absent_package_names_its_extra():

@@ -22,6 +22,13 @@ class _CupyArrays(Arrays):
         return np.asarray(values.get())
 
 
+class _TorchArrays(Arrays):
+    """PyTorch's DLPack serves only the current device, and up to 2.8 takes no `device`."""
+
+    def fetch(self, values: Any) -> Array:
+        return np.array(values.cpu().numpy())
+
+
 class ArrayBackend(Backend):
     """Runs a fit's heavy work in an array library, such as CuPy or PyTorch on a GPU.
 
@@ -61,9 +68,11 @@ class ArrayBackend(Backend):
         if self._name in ("cupy", "array_api_compat.cupy"):
             number = getattr(device, "id", device)
             self._arrays = _CupyArrays(xp, import_module("cupy").cuda.Device(number))
+        elif self._name in ("torch", "array_api_compat.torch"):
+            self._arrays = _TorchArrays(xp, device)
         try:
             probe = self._arrays.fetch(self._arrays.send(np.ones(1)))
-        except (TypeError, ValueError, RuntimeError, AssertionError) as error:
+        except (TypeError, ValueError, RuntimeError, AssertionError, BufferError) as error:
             raise ValueError(f"{self!r} could not place an array of float64: {error}") from error
         if probe.dtype != np.float64:
             raise ValueError(f"{self!r} rounds float64 to {probe.dtype}, too coarse to certify.")

@@ -1,6 +1,9 @@
 """The toolbox as pip installs it, each time in a new environment. `make thorough` runs these.
 
 They install what is committed, so commit first.
+
+On Linux, PyPI's PyTorch brings gigabytes of CUDA. For its CPU build, which is enough, set
+PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu.
 """
 
 import re
@@ -15,6 +18,7 @@ import pytest
 from shared import ROOT
 
 FIRST_RELEASE = "80706db"
+TORCH = "torch==2.13.0"
 START = "import svmtoolbox as st; X, y = st.datasets.moons(3000, noise=0.3)\n"
 FIT = "svm = st.SupportVectorMachine(trainer=st.Automatic(backend={})).fit(X, y)\n"
 WORKS = "assert svm.score(X, y) > 0.85\n"
@@ -107,3 +111,12 @@ def test_the_suite_passes_on_the_oldest_declared_versions(python, monkeypatch):
     python("-m", "pip", "install", "-e", "checkout[test]", *oldest)
     monkeypatch.chdir("checkout")  # from anywhere else, pytest would collect this file again
     assert " passed" in python("-m", "pytest", "-q", "-n2", "--dist=worksteal")
+
+
+def test_the_array_backend_passes_its_tests_on_pytorch(python, monkeypatch):
+    run("git", "clone", ROOT, "checkout")
+    python("-m", "pip", "install", "--no-compile", "-e", "checkout[test]", TORCH)
+    monkeypatch.chdir("checkout")
+    shown = python("-m", "pytest", "-v", "-k", "torch", "tests/test_array_backend.py")
+    assert "[torch] PASSED" in shown
+    assert "SKIPPED" not in shown

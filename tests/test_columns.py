@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as draws
+from pyarrow import csv
 
 import svmtoolbox as st
 
@@ -56,6 +57,9 @@ class TestTimes:
             (MOMENTS.dt.strftime("%B %d, %Y"), DAYS // 1),
             (MOMENTS.dt.time, DAYS % 1),
             (MOMENTS.dt.strftime("%H:%M"), DAYS % 1),
+            (MOMENTS.dt.strftime("%d%b%Y"), DAYS // 1),
+            (MOMENTS.dt.strftime("%a, %d %b %Y %H:%M:%S GMT"), DAYS),
+            (MOMENTS.dt.strftime("%I:%M %p"), DAYS % 1),
             (WAITS, DAYS - DAYS[0]),
             (WAITS.astype(str), DAYS - DAYS[0]),
             (WAITS.map(pd.Timedelta.isoformat), DAYS - DAYS[0]),
@@ -87,6 +91,10 @@ class TestTimes:
         with pytest.raises(ValueError, match=r"'it'.*no one format.*'31/02/2021'"):
             fitted([*column[:-1], "31/02/2021"])
 
+    def test_a_century_that_is_unclear(self):
+        with pytest.raises(ValueError, match="'it', the century of '12/31/55'"):
+            fitted(["12/31/55", "01/02/70"] * 30)
+
     def test_a_slice_shows_them_as_dates(self):
         ax = fitted(MOMENTS)[0].plot(features=["it", "age"], resolution=8)
         ax.figure.canvas.draw()
@@ -112,7 +120,9 @@ class TestText:
         messy = [mark if np.isnan(value) else f" {value}" for value in clean]
         assert np.array_equal(features(messy, library), features(clean))
 
-    @pytest.mark.parametrize("form", ["${}", "{:,}", "{} €", "{}%", "{} kg", "USD {}", "({})"])
+    @pytest.mark.parametrize(
+        "form", ["${}", "{:,}", "{} €", "{}%", "{} kg", "{}kg", "USD {}", "({})"]
+    )
     def test_dressed_numbers_are_refused_by_name(self, form):
         with pytest.raises(ValueError, match=r"'it'.*1,?000\.0"):
             fitted([form.format(value) for value in self.NUMBERS])
@@ -137,6 +147,18 @@ class TestText:
         found = features(pd.Categorical(values), library)
         assert found.shape[1] == len(set(values))
         assert (found.sum(axis=1) == 1).all()
+
+    def test_every_csv_reader_gives_the_same_features(self):
+        text = MOONS.assign(it=["a", "", "NA", "b"] * 15).to_csv(index=False).encode()
+        tables = [read(io.BytesIO(text)) for read in (pd.read_csv, pl.read_csv, csv.read_csv)]
+        svm = SVM().fit(tables[0], Y)
+        for table in tables[1:]:
+            np.testing.assert_allclose(svm.encode(table), svm.encode(tables[0]))
+
+    def test_a_few_rows_may_be_read_as_another_type(self):
+        for known, later in (["01", "2", "x"], 1), ([1, 2, 3], "1"):
+            svm = fitted(known * 20, categorical="it")[0]
+            assert svm.encode(MOONS[:1].assign(it=later))[0, 2:].tolist() == [1, 0, 0]
 
     def test_case_and_space(self):
         clean, messy = (
@@ -279,7 +301,7 @@ def test_every_decision_is_shown():
     assert list(shown) == list(table)
     assert shown["dose"] == ("number", f"divided by {X[:, 0].std():.4g}")
     assert shown["id"] == ("identifier", "left out")
-    assert shown["ward"] == ("category", "an indicator for each of 3: a, b")
+    assert shown["ward"] == ("category", "an indicator for each of (missing), 'a', 'b'")
     assert shown["when"][1].startswith("days since 1970; divided by")
     assert shown["level"][1].startswith("'?' read as a gap; gaps filled with 29 and marked")
     assert shown["note"] == ("ignored", "left out")

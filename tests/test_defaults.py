@@ -90,6 +90,17 @@ class TestUnits:
         X, y = st.datasets.sinc(400, noise=0.05)
         assert held_out(SVR(), X, np.where(np.arange(400) == 0, 1e5, y)) > 0.9
 
+    def test_a_target_that_is_mostly_near_zero(self):
+        X = (random := np.random.default_rng(0)).normal(size=(600, 3))
+        assert held_out(SVR(), X, np.maximum(X[:, 0] - 1.3, 0) + random.normal(0, 1e-3, 600)) > 0.5
+
+    @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+    @pytest.mark.parametrize("code", [-99, 999999])
+    def test_one_wild_cell_does_not_erase_its_column(self, code, form):
+        X = np.random.default_rng(0).normal(size=(600, 3))
+        y, X[0, 0] = 2 * X[:, 0] + X[:, 1], code
+        assert held_out(SVR(), form(X), y) > 0.9
+
     @pytest.mark.parametrize("kind", [st.OneClassMachine, st.DataDescription])
     def test_a_detector_sees_its_small_column(self, kind):
         X = np.random.default_rng(0).normal(size=(300, 2)) * [1e4, 1e-3]
@@ -147,9 +158,10 @@ def test_alpha_b_and_the_kernel_give_f(kernel, scale, form):
 
 
 def test_the_rule_in_the_manual():
-    X, y = WINE
-    spread = np.maximum(X.std(axis=0), np.ptp(X, axis=0) / 5)
-    gamma = 1 / (X / spread).var(axis=0).sum()
+    (X, y), rare = WINE, np.where(np.arange(178) == 9, 20, 5)
+    spread = np.array([X[:, 0].std(), 15 / 5, X[1:, 12].std()])
+    X = np.column_stack([X[:, 0], rare, [-99999, *X[1:, 12]]])
+    gamma = 1 / (2 + (rare / 3).var())
     np.testing.assert_allclose(SVM().fit(X, y).kernel_.gamma, gamma / spread**2)
 
 

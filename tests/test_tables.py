@@ -244,6 +244,10 @@ class TestCategories:
         tracemalloc.stop()
         assert peak < 60e6  # the dense matrix takes 128 MB
 
+    def test_a_kernel_that_cannot_take_text_is_told_the_remedy(self):
+        with pytest.raises(TypeError, match=r"categorical=\[\]"):
+            SVM(kernel=st.FunctionKernel(lambda A, B: A @ B.T)).fit(TABLE, LABELS)
+
     def test_a_users_kernel_is_given_text_unless_told_otherwise(self):
         kinds = set()
         kernel = st.FunctionKernel(

@@ -37,11 +37,11 @@ def open_values(recipe: "Recipe", data: Data) -> dict[str, Any]:
 
 
 def _spread(y: Array, weights: Array) -> float:
-    """The deviation of y. If wild values have made that wider than its middle 80%, then that."""
+    """The deviation of y, but at most 3 times what it is with 1% at each end clipped."""
     y, weights = y[weights > 0], weights[weights > 0]
-    middle = np.quantile(y, [0.1, 0.9], weights=weights, method="inverted_cdf")
-    spread = deviation(y, weights)
-    return min(spread, float(np.ptp(middle)) or spread) or 1.0
+    ends = np.quantile(y, [0.01, 0.99], weights=weights, method="inverted_cdf")
+    spread, tame = deviation(y, weights), deviation(y.clip(*ends), weights)
+    return min(spread, 3 * tame or spread) or 1.0
 
 
 def _weight_of_a_distinct_row(data: Data) -> float:

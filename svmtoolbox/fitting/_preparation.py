@@ -20,7 +20,9 @@ def preparation(model: Model) -> Table:
         kind, remark = read.schema.columns.get(j, NumberColumn()).description()
         done = [remark] if remark else []
         if j in encoding.codes:
-            done = [f"an indicator for each of {len(encoding.codes[j])}: {remark}"]
+            done = [
+                f"an indicator for each of {read.schema.listed_categories(j, encoding.codes[j], 4)}"
+            ]
         if encoding.fills is not None and j in (encoding.gappy or ()):
             fill = encoding.fills.of(np.array([feature_of[j]]))[0]
             done.append(f"gaps filled with {fill:.6g}" + " and marked" * encoding.marks_gaps)

@@ -216,7 +216,12 @@ class CallEvaluator(Evaluator):
 
 def checked_block(kernel: Callable[[Any, Any], Any], A: Any, B: Any) -> Array:
     """Call a user's kernel, and check what it returns."""
-    K = kernel(A, B)
+    try:
+        K = kernel(A, B)
+    except (TypeError, ValueError) as error:
+        if A.ndim == 2 and A.dtype == object:
+            error.add_note("The kernel was given a table's text. categorical=[] encodes it first.")
+        raise
     K = np.asarray(K.toarray() if sparse.issparse(K) else K, dtype=np.float64)
     if K.shape != (len(A), len(B)):
         raise ValueError(

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows
+from ..common import Array, Rows, dense_column, deviation
 from ._base import Traits
 from ._transform import RowTransform
 
 _ALIKE = 3.0  # the ratio of spreads within which columns are taken to share a unit
 _LITTLE = 0.1  # a share of the columns, or of their variance
+_WILD = 8.0  # deviations from the mean. At most 1/64 of the weight can lie so far out.
 _DROWNS = 100.0  # the ratio of variances beyond which the smaller column no longer counts
 
 
@@ -19,10 +20,8 @@ def scaled_transform(
 ) -> RowTransform:
     """The transform with a machine's `scale`, which leaves the last features, `indicators`, alone.
 
-    True standardises each column. "spread" divides each by the larger of its deviation and a fifth
-    of its range: by the deviation alone, a pixel that is seldom inked would outweigh the others.
-    Columns that are like words share the widest's divisor. "auto" does the same, unless the
-    columns suit the kernel as they are.
+    True standardises each column, and "spread" divides each by its spread. Columns that are like
+    words share the widest's. "auto" does the same, unless the columns suit the kernel as they are.
     """
     plain, first = RowTransform.around(X, weights), X.shape[-1] - indicators
     if not how or (how == "auto" and (first == 0 or _have_unit_length(X, first, weights))):
@@ -32,7 +31,7 @@ def scaled_transform(
     spread = np.sqrt(variance)
     if how in ("auto", "spread"):
         rows = plain.narrow(X if weights.all() else X[np.flatnonzero(weights)])
-        spread = np.where(spread > 0, np.maximum(spread, _ranges(rows) / 5), 0.0)
+        spread = _spreads(rows, weights[weights > 0], mean, spread, kernel.has_width)
         widest = spread[:first].max(initial=0)
         if _is_like_text(X, weights, variance[:first]):
             spread[:first] = widest
@@ -67,11 +66,37 @@ def _is_like_text(X: Rows, weights: Array, variance: Array) -> bool:
     return bool(np.average(used, weights=weights) < _LITTLE * np.count_nonzero(variance))
 
 
-def _ranges(X: Rows) -> Array:
-    if not sparse.issparse(X):
-        return np.asarray(np.ptp(X, axis=0))
-    by_column = X.tocsc()
-    return np.asarray((by_column.max(axis=0) - by_column.min(axis=0)).toarray().ravel())
+def _spreads(X: Rows, weights: Array, mean: Array, deviations: Array, trims: bool) -> Array:
+    """Each column's deviation, with two exceptions.
+
+    One that is mostly a single value gets a fifth of its range, if that is more: a pixel that is
+    seldom inked would otherwise outweigh the rest. And if it `trims`, a few wild values, such as a
+    code of -999, do not count where they would flatten all the others.
+    """
+    low, high, is_mostly_one = _extremes(X, weights / weights.sum())
+    spreads = np.where(is_mostly_one, np.maximum(deviations, (high - low) / 5), deviations)
+    has_wild = ~is_mostly_one & (np.maximum(high - mean, mean - low) > _WILD * deviations)
+    for j in np.flatnonzero(has_wild & (deviations > 0)).tolist() if trims else ():
+        values = dense_column(X, j)
+        is_tame = np.abs(values - mean[j]) <= _WILD * deviations[j]
+        if 0 < (tame := deviation(values[is_tame], weights[is_tame])) < deviations[j] / 2:
+            spreads[j] = tame
+    return np.where(deviations > 0, spreads, 0.0)
+
+
+def _extremes(X: Rows, shares: Array) -> tuple[Array, Array, Array]:
+    """Each column's least and greatest value, and whether most of it is one of those, or zero."""
+    if sparse.issparse(X):
+        by_column, each = X.tocsc(), np.repeat(shares, np.diff(X.indptr))
+        low, high = by_column.min(axis=0).toarray().ravel(), by_column.max(axis=0).toarray().ravel()
+        held = [
+            np.bincount(X.indices, each * (X.data == v[X.indices]), len(v)) for v in (low, high)
+        ]
+        held.append(1 - np.bincount(X.indices, each, len(low)))
+    else:
+        low, high = X.min(axis=0), X.max(axis=0)
+        held = [np.einsum("i,ij->j", shares, X == value) for value in (low, high, 0)]
+    return low, high, np.max(held, axis=0) > 0.5 + 1e-9
 
 
 def _suit(kernel: Traits, mean: Array, variance: Array, spread: Array) -> bool:
@@ -79,6 +104,8 @@ def _suit(kernel: Traits, mean: Array, variance: Array, spread: Array) -> bool:
     varying = spread[spread > 0]
     if len(varying) == 0:
         return True
+    if np.any(spread < np.sqrt(variance)):  # wild values would set the default width
+        return False
     is_near_one = variance.sum() > 1 / _ALIKE**2 and max(varying.max(), *np.abs(mean)) < _ALIKE
     return bool(varying.max() <= _ALIKE * varying.min() and (kernel.needs_variances or is_near_one))
 

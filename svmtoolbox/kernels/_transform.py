@@ -172,9 +172,12 @@ class RowTransform(Storable):
         )
 
     def variances(self, X: Rows, weights: Array) -> Array:
-        """The weighted variance of each feature, as the kernel sees it."""
+        """The weighted variance of each feature, as the kernel sees it.
+
+        A scaled one's is above 1 only by the wild values that scaling left out, so it counts as 1.
+        """
         variance = self.moments(X, weights)[1]
-        return variance if self.deviation is None else variance / self.deviation**2
+        return variance if self.deviation is None else np.minimum(variance / self.deviation**2, 1)
 
     @property
     def origin(self) -> Array:

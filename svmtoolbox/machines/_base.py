@@ -75,9 +75,9 @@ class Machine(Fittable):
         A `Trainer`. By default ``Automatic()``.
     scale
         "auto" makes columns in different units count alike, unless you state the kernel's width,
-        or C for a kernel that has none. "spread" always does: it divides each column by the larger
-        of its standard deviation and a fifth of its range. True standardises each column, and
-        False takes them as they are.
+        or C for a kernel that has none. "spread" always does: it divides each column by its
+        spread, which is usually its standard deviation. True standardises each column, and False
+        takes them as they are.
     warm_start
         Start each `fit` from the previous fit's alpha, if the number of rows is the same.
     categorical

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..common import Array, Rows, check_number, listed, warn
 from ..fitting import Data
-from ..tables import as_time, column_number
+from ..tables import NumberColumn, as_time, column_number
 
 _MOST_NAMED = 6
 _BATCH = 2**20  # values in the rows that are evaluated at once
@@ -95,7 +95,11 @@ class Slice:
 
     @property
     def labels(self) -> list[str]:
-        return [self.name(number) for number in self.features]
+        kinds = (
+            self._data.schema.columns.get(k, NumberColumn()).description() for k in self.features
+        )
+        units = (f" ({unit})" if kind == "duration" else "" for kind, unit in kinds)
+        return [self.name(k) + unit for k, unit in zip(self.features, units)]
 
     @property
     def tick_labels(self) -> list[list[str]]:

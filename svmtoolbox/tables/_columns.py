@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..common import Array, listed
+from ..common import Array
 from ..pickles import Storable
 from ._frames import TIMES, Frame
 from ._times import as_time
@@ -18,7 +18,12 @@ from ._times import as_time
 DATES, DURATIONS = "datetime64", "timedelta64"
 
 #: What people and programs write in place of a missing number, in lower case.
-_GAP_MARKS = re.compile(r"[-–—.*?]*|#?n[/.]?a\.?|<na>|na[nt]|null|none|missing|unknown|\\n")
+_GAP_MARKS = re.compile(
+    r"[-–—.*?]*|#?n[/.]?a\.?|<na>|na[nt]|null|none|missing|unknown|\\n|0000-00-00"
+)
+
+#: Text that one library's CSV reader gives as it is, where another gives a gap.
+_NULLS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"])
 
 
 def as_number(value: Any) -> float | None:
@@ -66,7 +71,7 @@ class NumberColumn(Column):
             raise ValueError(
                 f"X must have numbers in {frame.label(place)}, which holds "
                 f"{'text' if isinstance(value, str) else f'a {type(value).__name__}'} "
-                f"({value!r} in row {row})."
+                f"({value!r} in row {row}). Convert it to a plain number, or to a gap."
             )
         return np.array([found[value] for value in values], float), self
 
@@ -79,7 +84,8 @@ class NumberColumn(Column):
 class CategoryColumn(Column):
     """Categories, each read as its *code*: its place among the `values` that have been met.
 
-    Unless it `is_exact`, values that differ only in case or surrounding space are one.
+    Unless it `is_exact`, values that differ only in case or surrounding space are one, and blank
+    text or "NA" is a gap.
     """
 
     values: tuple[Any, ...] = ()
@@ -87,25 +93,36 @@ class CategoryColumn(Column):
 
     def read(self, frame: Frame, place: int) -> tuple[Array, Self]:
         values = frame.values(place)
-        found = {value: _storable(value) for value in set(values) - {None}}
-        kinds = [{isinstance(v, str) for v in each} for each in (self.values, found.values())]
-        if all(kinds) and kinds[0].isdisjoint(kinds[1]):
-            then, now = ("text" if True in each else "numbers" for each in kinds)
-            raise ValueError(f"At fit, {frame.label(place)} held {then}, but now it holds {now}.")
+        distinct = {
+            v for v in set(values) - {None} if self.is_exact or str(v).strip() not in _NULLS
+        }
+        found = self._as_known({value: _storable(value) for value in distinct}, frame.label(place))
         key = (lambda value: value) if self.is_exact else folded
         spellings = {key(category): category for category in self.values}
         for category in sorted(map(self._tidied, found.values()), key=_numbers_first):
             spellings.setdefault(key(category), category)
         places = dict(zip(spellings, range(len(spellings))))
-        codes = {value: places[key(category)] for value, category in found.items()} | {None: np.nan}
-        read = np.fromiter(map(codes.__getitem__, values), float, len(values))
+        codes = {value: places[key(category)] for value, category in found.items()}
+        read = np.fromiter((codes.get(value, np.nan) for value in values), float, len(values))
         return read, replace(self, values=tuple(spellings.values()))
+
+    def _as_known(self, found: dict[Any, Any], label: str) -> dict[Any, Any]:
+        """A reader that sees only a few rows may give 1 for the text "1", or the reverse."""
+        then, now = ({isinstance(v, str) for v in each} for each in (self.values, found.values()))
+        if not (then and now and then.isdisjoint(now)):
+            return found
+        known = {as_number(category): category for category in self.values}
+        known.pop(None, None)
+        if not known or None in map(as_number, found.values()):
+            was, is_now = ("text" if True in each else "numbers" for each in (then, now))
+            raise ValueError(f"At fit, {label} held {was}, but now it holds {is_now}.")
+        return {value: known.get(as_number(own), own) for value, own in found.items()}
 
     def _tidied(self, value: Any) -> Any:
         return value.strip() if isinstance(value, str) and not self.is_exact else value
 
     def description(self) -> tuple[str, str]:
-        return "category", listed(np.array(self.values, object), 4)
+        return "category", ""
 
 
 def _storable(value: Any) -> Any:

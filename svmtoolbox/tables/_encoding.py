@@ -11,9 +11,8 @@ from ..common import Array, Rows, dense_column, deviation, gap_counts, has_gaps,
 from ..pickles import Storable
 from ._filling import Fills
 from ._notices import notice
-from ._schema import Schema
+from ._schema import GAP, Schema
 
-_GAP = -1  # the code of a missing category
 _MOST_DENSE = 64  # indicators. More are kept as a sparse matrix.
 
 
@@ -107,13 +106,13 @@ class Encoding(Storable):
         X[:, self.numeric_columns(X.shape[1])] = numeric
         for j, own in self.codes.items():
             codes = own[features[:, start : start + len(own)].argmax(axis=1)]
-            X[:, j], start = np.where(codes == _GAP, np.nan, codes), start + len(own)
+            X[:, j], start = np.where(codes == GAP, np.nan, codes), start + len(own)
         return X
 
     def feature_names(self, schema: Schema, names: Array) -> Array:
         """Given the columns' names. An indicator is called "column=category"."""
         indicated = [(j, code) for j, own in self.codes.items() for code in own]
-        indicated += [(j, _GAP) for j in self.marked]
+        indicated += [(j, GAP) for j in self.marked]
         indicators = [f"{names[j]}={_category(schema, j, code)}" for j, code in indicated]
         return np.array([*map(str, names[self.numeric_columns(len(names))]), *indicators], object)
 
@@ -125,10 +124,10 @@ class Encoding(Storable):
 
         for j, own in self.codes.items():
             if len(new := np.setdiff1d(_codes(X, j), own)):
-                values = np.array([_category(schema, j, code) for code in new], object)
+                found = schema.listed_categories(j, new)
                 fate = "unusual" if self.unseen else "in none of the known ones"
                 notice(
-                    f"Column {name(j)} has categories that fit did not see: {listed(values)}. "
+                    f"Column {name(j)} has categories that fit did not see: {found}. "
                     f"Such a row is taken to be {fate}."
                 )
         if self.gappy is not None and has_gaps(X):
@@ -162,11 +161,11 @@ def _without(X: Rows, columns: list[int]) -> Rows:
 
 
 def _category(schema: Schema, column: int, code: int) -> Any:
-    return "(missing)" if code == _GAP else schema.categories[column][code]
+    return "(missing)" if code == GAP else schema.categories[column][code]
 
 
 def _codes(X: Rows, column: int) -> Array:
-    return np.nan_to_num(dense_column(X, column), nan=_GAP).astype(np.int64)
+    return np.nan_to_num(dense_column(X, column), nan=GAP).astype(np.int64)
 
 
 def _one_hot(codes: Array, known: Array, unseen: float) -> Any:

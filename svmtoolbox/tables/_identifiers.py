@@ -24,7 +24,7 @@ _THINGS = (
 )
 _KEY = re.compile(
     rf"(.*_)?(id|uid|uuid|guid|key|idx|identifier)|id_.*|({_THINGS})_?(id|no|nr|num|number|code)?"
-    r"|row_index|index|no|nr|number|s_no|sl_no|seqn"
+    r"|row_index|index|no|nr|s_no|sl_no|seqn"
 )
 _TIME = re.compile(
     r"(.*_)?(t|time|date|year|quarter|month|week|day|hour|period|step|frame|epoch)(_.*)?"

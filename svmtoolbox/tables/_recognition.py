@@ -22,12 +22,15 @@ from ._columns import (
 from ._frames import CATEGORIES, TIMES, Frame
 from ._times import as_time, date_formats, looks_like_date
 
+_LATEST_SHORT_YEAR = "2045"
 _MANY = 12  # distinct numbers. So many are a quantity, and fewer may be grades or sizes.
 
 _DIGITS = r"[-+−]?(\d{1,3}([,.'’\s]\d{3})+|\d+)([.,]\d+)?"
 _SIGN = r"\s?(US|R|[ACS])?[$€£¥₹₩₽%]\s?"
 _DRESSED_NUMBER = re.compile(rf"[-+−(]?({_SIGN})?{_DIGITS}({_SIGN})?\)?")
-_NUMBER_WITH_UNIT = re.compile(rf"{_DIGITS}(\s[^\W\d]{{1,4}}|\s?°.?)|[A-Z]{{3}}\s\d+[.,][\d.,]+")
+_NUMBER_WITH_UNIT = re.compile(
+    rf"{_DIGITS}(\s[^\W\d]{{1,4}}|[a-zµ]{{1,4}}|[KLM]|[kKMGT]B|\s?°.?)|[A-Z]{{3}}\s\d+[.,][\d.,]+"
+)
 _CODE = re.compile(r"0\d+|\d{16,}")  # digits that a number would not keep
 
 
@@ -99,8 +102,13 @@ def _times(frame: Frame, place: int, rows: Array, format: str | None) -> TimeCol
         value = next(v for v in values if as_time(v, first) is None)
         raise ValueError(
             f"The text in {label} looks like dates, but no one format reads it all: see {value!r}. "
-            f"Parse it first, or give its format, as in {_overrule(frame, place, '%d/%m/%Y')}."
+            f"Mend that value. Or give the format, as in {_overrule(frame, place, '%d/%m/%Y')}."
         )
+    if "%y" in formats[0]:  # which takes 00 to 68 as in this century
+        for value in (v for v in values if str(as_time(v, formats[0])) > _LATEST_SHORT_YEAR):
+            raise ValueError(
+                f"In {label}, the century of {value!r} is unclear. Write years in full."
+            )
     return TimeColumn(DATES, format=formats[0])
 
 

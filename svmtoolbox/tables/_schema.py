@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_rows
+from ..common import Array, Rows, check_rows, listed
 from ..pickles import Storable
 from ._columns import DATES, CategoryColumn, Column, NumberColumn, TimeColumn, UnusedColumn
 from ._frames import Frame, as_table, frame_of, side_by_side, take_columns
 from ._names import column_names, places_by_name
+
+GAP = -1  # the code of a missing category
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,11 @@ class Schema(Storable):
         """The columns that count days since 1970."""
         times = self._of_kind(TimeColumn).items()
         return [j for j, column in times if (column.kind, column.unit) == (DATES, "D")]
+
+    def listed_categories(self, column: int, codes: Array, most: int = 8) -> str:
+        """Some of a column's categories, as text."""
+        known = self.categories[column]
+        return listed(np.array(["(missing)" if k == GAP else repr(known[k]) for k in codes]), most)
 
     def read(self, X: Any, missing: str, names: Array | None = None) -> tuple[Rows, Self]:
         """X as checked rows of codes and numbers, and the schema with any new categories added.
@@ -103,6 +110,6 @@ class Schema(Storable):
         shown = X.astype(object if has_text else float)
         shown[:, self.unused] = np.nan
         for j, own in self.categories.items():
-            codes = np.nan_to_num(X[:, j], nan=-1).astype(int)
+            codes = np.nan_to_num(X[:, j], nan=GAP).astype(int)
             shown[:, j] = np.array([*own, np.nan], object)[codes]
         return shown

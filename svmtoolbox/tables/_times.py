@@ -21,16 +21,18 @@ _CLOCK = re.compile(
     r"(?=.)((?P<days>-?\d+) days?,? ?\+?)?"
     r"((?P<hours>\d+):(?P<minutes>[0-5]\d)(:(?P<seconds>[0-5]\d(\.\d+)?))?)?"
 )
+_TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:]+) ?([ap])m", re.IGNORECASE)
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WRITTEN_DATE = re.compile(
     r"(\d\d?[/.-]\d\d?[/.-]\d{4}|\d{4}[/.-]\d\d?[/.-]\d\d?|\d\d?/\d\d?/\d\d|\d\d[.-]\d\d[.-]\d\d"
-    rf"|\d\d?[ -]{_MONTH}[ -]\d\d(\d\d)?|{_MONTH} (\d\d?,? )?\d{{4}})([T ]\d.*)?",
+    rf"|([a-z]{{3}}, )?\d\d?[ -]?{_MONTH}[ -]?\d\d(\d\d)?|{_MONTH} (\d\d?,? )?\d{{4}})([T ]\d.*)?",
     re.IGNORECASE,
 )
 _ORDERS = "%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y"
 _DAYS = [order.replace(" ", sign) for order in _ORDERS for sign in "/.- "]
-_DAYS += ["%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y"]
+_DAYS += ["%d%b%Y", "%a, %d %b %Y", "%d %B %Y"]
+_DAYS += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y"]
 _HOURS = "", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"
 
 
@@ -54,11 +56,14 @@ def as_time(value: Any, format: str | None = None) -> Time | None:
 
 
 def _parsed(text: str, format: str | None) -> dt.datetime | dt.timedelta | None:
+    text = text.removesuffix(" UTC").removesuffix(" GMT")
     if format is not None:
         with suppress(ValueError):
             return dt.datetime.strptime(text, format)
     if _ISO_DATE.fullmatch(text):
         return dt.datetime.fromisoformat(text + "-01" * (len(text) == len("2024-01")))
+    if clock := _TWELVE_HOURS.fullmatch(text):
+        text = f"{int(clock[1]) % 12 + 12 * (clock[3].lower() == 'p')}{clock[2]}"
     match = _CLOCK.fullmatch(text) or _ISO_DURATION.fullmatch(text)
     parts = {name: value for name, value in match.groupdict().items() if value} if match else {}
     sign = -1 if parts.pop("minus", None) else 1

@@ -1,16 +1,19 @@
 """One fit on a real Dask cluster of worker processes, on loopback."""
 
+import logging
 import os
 import pickle
 import signal
 import threading
 import time
+from functools import partial
 
 import dask
 import numpy as np
 import pytest
-from distributed import Client, Future, LocalCluster
+from distributed import Client, Future, LocalCluster, Status, get_worker
 from distributed.comm.tcp import TCP
+from distributed.worker_state_machine import PauseEvent
 from problems import EVERY_FORMULATION, KERNELS, interior_point, kkt_violation, sample
 from scipy import sparse
 
@@ -29,6 +32,7 @@ def cluster(tmp_path_factory):
     folder, environment = str(tmp_path_factory.mktemp("dask")), dict(os.environ)
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),  # so each is restarted
+        dask.config.set({"distributed.worker.memory.pause": False}),  # only tests pause and resume
         LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **LOOPBACK) as own,
     ):
         yield own
@@ -53,6 +57,19 @@ def tasks_run(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
+def paused(client):
+    known = client.cluster.scheduler.workers
+    return [address for address in list(known) if known[address].status == Status.paused]
+
+
+def set_status(client, name, *addresses):
+    """Change it as the workers themselves would, and wait for the scheduler to hear."""
+    known, status = client.cluster.scheduler.workers, Status[name]
+    for address in addresses:
+        client.run(lambda dask_worker: setattr(dask_worker, "status", status), workers=[address])
+    assert soon(lambda: all(known[address].status == status for address in addresses))
+
+
 @pytest.fixture
 def client(cluster, monkeypatch):
     """It is not Dask's default client. Windows are small, and every product goes to the cluster."""
@@ -61,6 +78,7 @@ def client(cluster, monkeypatch):
     with Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
         yield client
+        set_status(client, "running", *paused(client))
         # Dask may take 30 s to give up a fetch from a worker that the test killed.
         assert soon(lambda: is_empty(client), seconds=60)
 
@@ -97,8 +115,7 @@ def test_the_number_of_workers_changes_no_result(client, monkeypatch):
     two = machine(client).fit(X, Y)
     monkeypatch.setattr(_dask_backend, "_quota", lambda wanted, workers: wanted // 2)  # too few
     assert np.array_equal(machine(client).fit(X, Y).alpha, two.alpha)
-    first = min(client.nthreads())
-    monkeypatch.setattr(client, "nthreads", lambda: {first: 1})
+    set_status(client, "paused", min(client.nthreads()))
     assert is_optimal(two)
     assert np.array_equal(machine(client).fit(X, Y).alpha, two.alpha)
 
@@ -310,18 +327,151 @@ def test_a_kernel_that_cannot_be_sent_is_named(client):
         machine(client).set_params(kernel=kernel).fit(X, Y)
 
 
-def test_without_workers_prediction_is_local_and_a_fit_says_that_it_waits(
-    client, monkeypatch, caplog
-):
-    svm, threads = machine(client).fit(X, Y), client.nthreads
-    expected = svm.decision_function(X)
-    monkeypatch.setattr(_dask_backend, "_LEAST_NS", 0)
-    monkeypatch.setattr(client, "nthreads", dict)
-    monkeypatch.setattr(client, "submit", None)
-    assert np.array_equal(svm.decision_function(X), expected)
+@pytest.mark.parametrize("status", ["paused", "closing_gracefully"])
+@pytest.mark.parametrize("number", [0, 3], ids=["before the fit", "between rounds"])
+def test_a_worker_that_takes_no_work_is_left_out(client, status, number):
+    svm, first = machine(client).fit(X, Y), min(client.nthreads())
+    alpha, f, counts = svm.alpha, svm.decision_function(X), []
 
-    monkeypatch.undo()
+    def halt():
+        set_status(client, status, first)
+        counts.append(tasks_run(client))
+
+    try:
+        if number == 0:
+            halt()
+        svm = machine(client, callback=at_round(number, halt)).fit(X, Y)
+        assert np.array_equal(svm.alpha, alpha)
+        assert np.array_equal(svm.decision_function(X), f)
+        grown = [worker for worker, count in tasks_run(client).items() if count > counts[0][worker]]
+        assert grown == [max(counts[0])]
+    finally:
+        set_status(client, "running", first)
+
+
+def pause_with_a_task_in_hand(client, monkeypatch, addresses):
+    """The scheduler hears of the pause only once it has handed the next task over."""
+    submit, tasks = client.submit, client.cluster.scheduler.tasks
+
+    def stranded(*arguments, **options):
+        monkeypatch.setattr(client, "submit", submit)
+        event = PauseEvent(stimulus_id="test")
+        client.run(lambda dask_worker: dask_worker.handle_stimulus(event), workers=addresses)
+        task = submit(*arguments, **options)
+        assert soon(lambda: task.key in tasks and tasks[task.key].processing_on)
+        set_status(client, "paused", *addresses)
+        return task
+
+    monkeypatch.setattr(client, "submit", stranded)
+
+
+def pause_before(method, client, monkeypatch, addresses):
+    plain = getattr(client, method)
+
+    def late(*arguments, **options):
+        monkeypatch.setattr(client, method, plain)
+        set_status(client, "paused", *addresses)
+        return plain(*arguments, **options)
+
+    monkeypatch.setattr(client, method, late)
+
+
+PAUSES = {
+    "before its data": partial(pause_before, "scatter"),
+    "before its task": partial(pause_before, "submit"),
+    "with its task": pause_with_a_task_in_hand,
+}
+
+
+@pytest.fixture
+def resume_once_told(client, monkeypatch):
+    """Resumes the workers when the user is told of a wait. It lists what was told."""
+    told = []
+
+    def warning(message):
+        told.append(message)
+        set_status(client, "running", *paused(client))
+
     monkeypatch.setattr(_dask_session, "_QUIET_WAIT", 0)
-    monkeypatch.setattr(client, "nthreads", lambda: threads() if caplog.messages else {})
+    monkeypatch.setattr(logging.getLogger("svmtoolbox"), "warning", warning)
+    return told
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["one", "all"])
+@pytest.mark.parametrize("moment", PAUSES)
+def test_a_pause_in_the_middle_of_a_round(client, monkeypatch, resume_once_told, moment, count):
+    addresses = sorted(client.nthreads())[:count]
+    poll, rounds = _dask_backend.DaskHolder._poll, []
+
+    def noting(*arguments):
+        rounds.append(arguments)
+        if len(rounds) == 3:
+            PAUSES[moment](client, monkeypatch, addresses)
+        return poll(*arguments)
+
+    monkeypatch.setattr(_dask_backend.DaskHolder, "_poll", noting)
     assert is_optimal(machine(client).fit(X, Y))
-    assert "Waiting for a Dask worker" in caplog.text
+    assert (paused(client), len(resume_once_told)) == ((addresses, 0) if count == 1 else ([], 1))
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["one", "all"])
+@pytest.mark.parametrize("moment", PAUSES)
+def test_a_pause_in_the_middle_of_a_prediction(client, monkeypatch, moment, count):
+    svm, addresses = machine(client).set_params(C=1e-2).fit(X, Y), sorted(client.nthreads())[:count]
+    f = svm.decision_function(X)
+    PAUSES[moment](client, monkeypatch, addresses)
+    assert np.array_equal(svm.decision_function(X), f)
+    assert sorted(paused(client)) == addresses
+
+
+def test_a_task_that_began_before_the_pause_is_waited_for(client, monkeypatch, tmp_path):
+    driver, armed, looks = os.getpid(), tmp_path / "armed", []
+
+    def kernel(A, B):
+        if os.getpid() != driver and armed.exists():
+            worker = get_worker()
+            worker.loop.add_callback(setattr, worker, "status", Status.paused)
+            while armed.exists():
+                time.sleep(0.01)
+        return np.exp(-0.5 * np.square(A[:, None] - B).sum(axis=2))
+
+    def watching(task, plain=_dask_session._is_done):
+        if len(paused(client)) == 2:
+            looks.append(task.key)
+        if looks.count(task.key) == 3:
+            armed.unlink(missing_ok=True)
+        return plain(task)
+
+    svm = machine(client).set_params(kernel=st.FunctionKernel(kernel), C=1e-2).fit(X, Y)
+    f = svm.decision_function(X)
+    monkeypatch.setattr(_dask_session, "_is_done", watching)
+    armed.touch()
+    try:
+        assert np.array_equal(svm.decision_function(X), f)
+        assert not armed.exists()
+    finally:
+        armed.unlink(missing_ok=True)
+
+
+def test_with_all_paused_prediction_is_local_and_a_fit_waits(client, monkeypatch, resume_once_told):
+    svm = machine(client).set_params(C=1e-2).fit(X, Y)
+    f = svm.decision_function(X)
+    set_status(client, "paused", *client.nthreads())
+    assert np.array_equal(svm.decision_function(X), f)
+    assert resume_once_told == []
+    assert is_optimal(machine(client).fit(X, Y))
+    assert resume_once_told == ["Waiting for a Dask worker to join the cluster, or to resume."]
+
+    set_status(client, "paused", *client.nthreads())
+    monkeypatch.setattr(_dask_session, "_WORKER_WAIT", 0)
+    monkeypatch.setattr(logging.getLogger("svmtoolbox"), "warning", resume_once_told.append)
+    with pytest.raises(RuntimeError, match=r"no running worker.*2 are paused or closing"):
+        svm.fit(X, Y)
+
+
+def test_an_adaptive_cluster_without_workers_grows_for_a_fit(tmp_path):
+    layout = {"n_workers": 0, "threads_per_worker": 1, "local_directory": str(tmp_path)}
+    with LocalCluster(**layout, **LOOPBACK) as own, Client(own, set_as_default=False) as client:
+        own.adapt(maximum=1, interval="100ms", wait_count=10**6)
+        assert is_optimal(machine(client).fit(X, Y))
+        assert len(client.nthreads()) == 1

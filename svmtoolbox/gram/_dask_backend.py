@@ -1,7 +1,7 @@
 """The backend for a Dask cluster, as the driver sees it."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pickle import PicklingError
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from ..common import Array, Rows, optional, scatter
 from ..kernels import FeatureSpace
-from ._backend import Backend, Engine
-from ._dask_session import Lost, Session, attempts, checked
+from ._backend import Backend, Engine, Operand
+from ._dask_session import Lost, Session, attempts, checked, running
 from ._dask_worker import Factors, Question, WorkerRows, WorkerShard
 from ._shard import Arrays, Holder, Move, Request, choose
 
@@ -53,6 +53,10 @@ class DaskBackend(Backend):
         return DaskEngine(self, space)
 
 
+class _NoWorker(Exception):
+    """The last worker has left or paused during a product, which is then taken in this process."""
+
+
 class DaskEngine(Engine):
     """Rows stay with the driver, and a product or a holder sends each worker its part."""
 
@@ -73,7 +77,21 @@ class DaskEngine(Engine):
     def repays(self, rows: int, cols: int) -> bool:
         work = self._local.product_evaluations(rows, cols) * self.cost
         is_large = work > _LEAST_NS and min(rows, cols) > 1000
-        return is_large and self._client.status == "running" and bool(self._client.nthreads())
+        return is_large and bool(running(self._client))
+
+    def product(
+        self,
+        A: Operand,
+        rows: Array,
+        B: Operand,
+        cols: Array,
+        coefficients: Array,
+        threads: int | None = 1,
+        float32: bool = False,
+    ) -> Array:
+        with suppress(_NoWorker):
+            return super().product(A, rows, B, cols, coefficients, threads, float32)
+        return self._local.product(A.local, rows, B.local, cols, coefficients, threads, float32)
 
     def multiply(
         self, A: Rows, rows: Array, B: Rows, cols: Array, coefficients: Array, float32: bool
@@ -82,7 +100,9 @@ class DaskEngine(Engine):
         out, due = np.empty((len(rows), len(coefficients))), np.arange(len(rows))
         for attempt in attempts():
             with attempt, closing(Session(self._client)) as session:
-                parts = _shares(due, session.workers())
+                if not (workers := running(self._client)):
+                    raise _NoWorker
+                parts = _shares(due, workers)
                 sent = {
                     worker: session.send(WorkerRows(self._space, A[rows[own]]), worker)
                     for worker, own in parts.items()
@@ -98,7 +118,7 @@ class DaskEngine(Engine):
 
 
 class DaskHolder(Holder):
-    """A `WorkerShard` on each worker. When workers come or go, the shards are dealt anew."""
+    """A `WorkerShard` on each worker. When the running workers change, they are dealt anew."""
 
     def __init__(
         self,

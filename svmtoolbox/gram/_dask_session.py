@@ -1,7 +1,8 @@
-"""Talking to Dask's workers, any of which may vanish, and leaving nothing on them."""
+"""Talking to Dask's workers, any of which may pause or vanish, and leaving nothing on them."""
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
@@ -10,12 +11,19 @@ from typing import Any
 from ..common import checking, checkpoint, shielded
 
 _ATTEMPTS = 6  # in a row, after which the cause is more than bad luck
-_WORKER_WAIT = 300  # seconds, for a cluster that has none
+_WORKER_WAIT = 300  # seconds, for a cluster that has none running
 _QUIET_WAIT = 5  # seconds of that, after which the user is told
 
 
 class Lost(Exception):
-    """A worker is gone, or no longer has what it was sent."""
+    """A worker is gone, takes no more work, or no longer has what it was sent."""
+
+
+def running(client: Any) -> dict[str, int]:
+    """The threads of each worker that takes work. `Client.nthreads` lists paused ones too."""
+    if client.status != "running":
+        return {}
+    return dict(sorted(client.sync(client.scheduler.ncores_running).items()))
 
 
 class Session:
@@ -27,25 +35,34 @@ class Session:
         self._lock = threading.Lock()
 
     def workers(self) -> dict[str, int]:
-        """The threads of each worker, by its address. It waits for there to be one."""
-        if self._client.status != "running":
-            raise RuntimeError(
-                "The backend's Dask client is closed. Give it one that is running, or go on in "
-                "this process with set_params(trainer__backend=None)."
-            )
-        if found := self._client.nthreads():
-            return dict(sorted(found.items()))
+        """The threads of each running worker, by its address. It waits for there to be one."""
+        if found := self._workers_within(0):
+            return found
         task = self._kept(self._client.submit(int, pure=False))  # an adaptive cluster then grows
-        if not _ends_within(task, _QUIET_WAIT):
+        if not (found := self._workers_within(_QUIET_WAIT)):
             logging.getLogger("svmtoolbox").warning(
-                "Waiting for a Dask worker to join the cluster."
+                "Waiting for a Dask worker to join the cluster, or to resume."
             )
-            if not _ends_within(task, _WORKER_WAIT - _QUIET_WAIT):
+            if not (found := self._workers_within(_WORKER_WAIT - _QUIET_WAIT)):
                 raise RuntimeError(
-                    f"The Dask cluster has had no worker for {_WORKER_WAIT} seconds."
+                    f"The Dask cluster has had no running worker for {_WORKER_WAIT} seconds, and "
+                    f"{len(self._client.nthreads())} are paused or closing. Add workers, or give "
+                    "them more memory: they pause when it runs short."
                 )
         self.drop(task)
-        return self.workers()
+        return found
+
+    def _workers_within(self, seconds: float) -> dict[str, int]:
+        deadline = time.monotonic() + seconds
+        while self._client.status == "running":
+            if (found := running(self._client)) or time.monotonic() >= deadline:
+                return found
+            checkpoint()
+            time.sleep(0.1)
+        raise RuntimeError(
+            "The backend's Dask client is closed. Give it one that is running, or go on in "
+            "this process with set_params(trainer__backend=None)."
+        )
 
     def send(self, item: Any, worker: str | None = None) -> Any:
         """Put an item on a worker, and return its future."""
@@ -69,15 +86,33 @@ class Session:
             with suppress(CancelledError):
                 task = self._kept(self._client.submit(function, item, sent, pure=False, **where))
             tasks.append((task, item))
-        results = self._results([_awaited(task, (item, sent)) for task, item in tasks])
+        results = self._results([self._awaited(task, (item, sent)) for task, item in tasks])
         self.drop(sent, *(task for task, _ in tasks if task))
         return results
+
+    def _awaited(self, task: Any, needed: Sequence[Any]) -> Any:
+        """The task once it has ended, or None if it is stranded or what it needs is gone."""
+        while task and not _is_done(task):
+            if any(future.status != "finished" for future in needed) or self._is_stranded(task):
+                return task if task.done() else None
+        return task
+
+    def _is_stranded(self, task: Any) -> bool:
+        """Whether it waits for a paused or closing worker, which ends only what it has begun."""
+        workers = running(self._client)
+        halted = self._client.nthreads().keys() - workers.keys()
+        handed = self._client.processing() if halted else {}
+        if not any(task.key in handed.get(worker, ()) for worker in halted):
+            return not workers
+        with suppress(OSError, KeyError):  # the worker has just left
+            return not self._client.call_stack(keys=[task.key])
+        return True
 
     def _results(self, tasks: list[Any]) -> list[Any]:
         """Those of tasks that have ended, in one call if none was lost."""
         from distributed import KilledWorker
 
-        lost = Lost("A worker's data is gone")
+        lost = Lost("A worker has paused, or its data is gone")
         if all(task and task.status != "lost" for task in tasks):
             try:
                 return list(self._client.gather(tasks))
@@ -138,18 +173,6 @@ def _is_done(task: Any) -> bool:
         with suppress(TimeoutError, CancelledError):
             task.exception(timeout=0.1)
     return bool(task.done())
-
-
-def _ends_within(task: Any, seconds: int) -> bool:
-    return any(_is_done(task) for _ in range(10 * seconds))
-
-
-def _awaited(task: Any, needed: Sequence[Any]) -> Any:
-    """The task once it has ended, or None if it never will, since what it needs is gone."""
-    while task and not _is_done(task):
-        if any(future.status != "finished" for future in needed):
-            return None
-    return task
 
 
 def while_wanted() -> AbstractContextManager[None]:

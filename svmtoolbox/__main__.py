@@ -43,7 +43,7 @@ def _problem(given: argparse.Namespace) -> tuple[Any, Any, Any]:
         return SupportVectorRegression(), X, y
     if (y % 1).any():
         raise ValueError(f"The target {y[y % 1 != 0][0]:g} is no class label. Pass --regress.")
-    return SupportVectorMachine(), X, y.astype(int)
+    return SupportVectorMachine(), X, y.astype(int) if np.abs(y).max() < 2**53 else y
 
 
 def _task(y: Any) -> str:

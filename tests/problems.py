@@ -146,7 +146,8 @@ def interior_point(machine, K, y, W):
         np.repeat([1.0, -1.0], n),
         _C(machine) * np.tile(W, 2),
     )
-    q = getattr(machine, "epsilon", 0) - sides * np.tile(y, 2)
+    epsilon = getattr(machine, "epsilon", 0)
+    q = (machine.epsilon_ if epsilon is None else epsilon) - sides * np.tile(y, 2)
     if isinstance(machine, st.SupportVectorRegression):
         x, z, objective = _minimise(P, q, sides, zero, C_i)
     else:

@@ -81,7 +81,10 @@ MAIN = {
 UNUSUAL = {
     "squared-hinge": lambda: (SVM(loss="squared_hinge").fit(X, Y), X),
     "unconverged-hard-margin": lambda: (SVM(C=np.inf, trainer=st.SMO(max_iter=1)).fit(X, Y), X),
-    "outside-the-box": lambda: (SVM(trainer=Overshoots(max_iter=1)).fit(X, Y), X),
+    "outside-the-box": lambda: (
+        SVM(trainer=Overshoots(max_iter=1)).fit(X, Y).set_params(trainer=None),
+        X,
+    ),
     "duplicates": lambda: (_with_duplicates(), X),
     "unused-class": lambda: (_with_an_unused_class(), MANY),
     "no-support-vectors": lambda: (st.SupportVectorRegression(epsilon=9).fit(X, TARGETS), X),

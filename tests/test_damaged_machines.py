@@ -44,14 +44,13 @@ def with_entry(array, place, value):
     return changed
 
 
-@pytest.mark.filterwarnings("ignore:The trainer Overshoots is your own code")
 @pytest.mark.parametrize("kind", MAIN | UNUSUAL)
 def test_whatever_save_writes_opens(kind):
     machine, rows = machine_and_rows(kind)
     family = [machine, machine.strip()]
     for each in family.copy():
         for binary in getattr(each, "machines", {}).values():
-            family += [binary, binary.strip()]
+            family += [binary.set_params(trainer=each.trainer), binary.strip()]
     for each in family:
         each.save("good.npz")
         other = st.load("good.npz")

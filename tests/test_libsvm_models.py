@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -41,12 +40,7 @@ def test_svm_trains_models_reproduce_svm_predict(layout, kind, kernel, suffix):
     if "svr" in kind:
         np.testing.assert_allclose(machine.predict(X), expected, rtol=1e-5, atol=1e-5)
         return
-    if suffix:  # with probabilities there are no tied votes to excuse a difference
-        assert np.array_equal(machine.predict(X), expected)
-        return
-    for row in np.flatnonzero(machine.predict(X) != expected):
-        votes = np.round(machine.decision_function(X[[row]])[0])
-        assert votes[machine.classes_ == expected[row]] == votes.max()
+    assert np.array_equal(machine.predict(X), expected)
 
 
 @pytest.mark.filterwarnings("ignore:The kernel is not positive semi-definite")
@@ -75,7 +69,7 @@ def test_libsvm_gives_the_same_probabilities():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"scale": True}, "scaled columns"),
+        ({"scale": True}, "scaled its columns.*range_file"),
         ({"kernel": st.Laplacian()}, "Laplacian"),
         ({"kernel": st.RBF(gamma=[1, 2])}, "per feature"),
         ({"multiclass": "dag"}, "dag"),
@@ -217,14 +211,13 @@ def with_offset(offset):
 
 
 def write_and_tell(machine):
-    """Write svm.model, and say whether that was silent, warned of or refused."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            st.write_libsvm_model("svm.model", machine)
-        except ValueError as error:
-            assert re.search("would not predict.*offset", str(error))
-            return "refused"
-    return "warned" if caught else "silent"
+    """Write svm.model, and say whether that was silent or refused."""
+    try:
+        st.write_libsvm_model("svm.model", machine)
+    except ValueError as error:
+        assert re.search("would not predict.*offset", str(error))
+        return "refused"
+    return "silent"
 
 
 @pytest.mark.filterwarnings("ignore::svmtoolbox.ConvergenceWarning")
@@ -239,8 +232,8 @@ def test_the_verdict_on_an_offset_follows_libsvms_real_error(task, kernel):
         if verdicts[-1] != "refused":
             f = values(machine, rows)
             error = np.abs(libsvm_predicts(rows)[1].ravel() - f).max() / np.abs(f).mean()
-            assert error < 3e-3 if verdicts[-1] == "silent" else 3e-4 < error < 0.3
-    assert list(dict.fromkeys(verdicts)) == ["silent", "warned", "refused"]
+            assert error < 3e-3
+    assert list(dict.fromkeys(verdicts)) == ["silent", "refused"]
 
 
 def test_a_refusal_leaves_the_old_file():

@@ -138,3 +138,16 @@ def test_the_command_line_asks_where_the_task_is_ambiguous():
     refused = python("-m", "svmtoolbox", "one.svm").stderr
     assert "only one class" in refused
     assert "OneClassMachine" not in refused
+    Path("huge.svm").write_text("1e19 1:0\n2e19 1:1\n" * 3)
+    assert "1e+19, 2e+19" in python("-m", "svmtoolbox", "huge.svm").stdout
+
+
+def test_ctrl_c_on_the_command_line_is_one_line():
+    interrupted = """
+import runpy, svmtoolbox
+def fit(*arguments): raise KeyboardInterrupt
+svmtoolbox.SupportVectorMachine.fit = fit
+runpy.run_module("svmtoolbox", run_name="__main__")
+"""
+    done = python("-c", interrupted)
+    assert (done.returncode, done.stderr) == (130, "svmtoolbox: interrupted\n")

@@ -83,7 +83,7 @@ class TestOnnx:
 
         table, y = pd.DataFrame({"x": X[:60, 0], "kind": ["a", "b"] * 30}), np.arange(60) % 4 > 1
         for machine, cause in [
-            (SVM().fit(table, y), "categories"),
+            (SVM().fit(table.rename(columns={"x": "predict"}), y), "name of an output"),
             (SVM(kernel=st.Precomputed()).fit(np.eye(60), y), "precomputed"),
             (SVM(kernel=st.RBF() + KERNELS["subclass"][0]).fit(X[:60], y), "Cauchy"),
             (Clipped().fit(X[:60], y), "Clipped"),

@@ -77,7 +77,7 @@ FIELDS = {
     "Data": "X y weights names table schema encoding raw memo groups",
     "Schema": "columns target",
     "NumberColumn": "marks",
-    "CategoryColumn": "values is_exact",
+    "CategoryColumn": "values is_exact digests",
     "TimeColumn": "kind unit format",
     "UnusedColumn": "reason",
     "Fills": "means columns",

@@ -2,13 +2,17 @@
 
 from ._arrays import (
     EPSILON,
+    MOST_DENSE,
     Array,
     Rows,
+    blockwise,
     dense_column,
+    dense_columns,
     deviation,
     gap_counts,
     has_gaps,
     is_same_rows,
+    row_blocks,
     scatter,
     stack,
 )
@@ -36,6 +40,7 @@ from ._validation import (
 
 __all__ = [
     "EPSILON",
+    "MOST_DENSE",
     "Array",
     "ConvergenceWarning",
     "NotFittedError",
@@ -48,6 +53,7 @@ __all__ = [
     "as_matrix",
     "at_most",
     "available",
+    "blockwise",
     "changed_parameters",
     "check_choice",
     "check_count",
@@ -60,6 +66,7 @@ __all__ = [
     "checking",
     "checkpoint",
     "dense_column",
+    "dense_columns",
     "deviation",
     "gap_counts",
     "has_gaps",
@@ -70,6 +77,7 @@ __all__ = [
     "not_fitted",
     "optional",
     "parallel_map",
+    "row_blocks",
     "scatter",
     "shielded",
     "snapshot",

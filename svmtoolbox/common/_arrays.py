@@ -1,6 +1,7 @@
 """Names for the array types that the annotations use, and some small operations on them."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any
 
 EPSILON = float(np.finfo(np.float64).eps)
+MOST_DENSE = 2**22  # features of sparse rows, beyond which nothing is made with an entry for each
 
 
 def scatter(numbers: Array) -> Array:
@@ -31,8 +33,33 @@ def deviation(values: Array, weights: Array) -> float:
     return size * float(np.sqrt(np.average(centred**2, weights=shares)))
 
 
+def row_blocks(X: Array) -> list[slice]:
+    """The rows in blocks that take milliseconds each. NumPy does not see Ctrl-C within a call, and
+    merely touching a new gigabyte can take seconds."""
+    length = max(2**21 * len(X) // max(X.size, 1), 1)
+    return [slice(start, start + length) for start in range(0, len(X), length)]
+
+
+def blockwise(function: Callable[[Array], Array], X: Array) -> Array:
+    """A new float64 array, from a function that keeps the shape of each of the `row_blocks`."""
+    out = np.empty(X.shape)
+    for at in row_blocks(X):
+        out[at] = function(X[at])
+    return out
+
+
+def dense_columns(X: Rows, columns: list[int]) -> Array:
+    """Some columns, in rising order. SciPy's indexing would take memory for every column of X."""
+    if not sparse.issparse(X):
+        return np.asarray(X[:, columns])
+    entries, out = np.flatnonzero(np.isin(X.indices, columns)), np.zeros((X.shape[0], len(columns)))
+    rows = X.indptr.searchsorted(entries, "right") - 1
+    out[rows, np.searchsorted(columns, X.indices[entries])] = X.data[entries]
+    return out
+
+
 def dense_column(X: Rows, column: int) -> Array:
-    return np.asarray(X[:, [column]].toarray()[:, 0] if sparse.issparse(X) else X[:, column])
+    return dense_columns(X, [column])[:, 0]
 
 
 def has_gaps(X: Rows) -> bool:

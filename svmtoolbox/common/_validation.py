@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._arrays import Array, Rows
+from ._arrays import Array, Rows, blockwise
 from ._exceptions import warn_of_reshaping
+
+_PLAIN_TEXT = str, bytes, np.str_, np.bytes_  # which NumPy keeps, unless it ends in NUL
 
 
 def _column_name(names: Any, column: int) -> str:
@@ -61,7 +63,8 @@ def _to_floats(array: Array, name: str, names: Any, copy: bool) -> Array:
     if array.dtype.kind not in "biuf":
         _refuse_objects(array, name, names)
     try:
-        return np.array(array, dtype=np.float64, order="C", copy=copy or None)
+        is_ready = array.dtype == np.float64 and array.flags.c_contiguous and not copy
+        return array if is_ready else blockwise(np.asarray, array)
     except TypeError as error:
         raise TypeError(f"{name} must be numeric: {error}") from None
 
@@ -219,7 +222,8 @@ def check_labels(y: Any, n: int) -> Array:
         items = labels.tolist()
         is_text = [isinstance(item, str | bytes) for item in items]
         if all(is_text):
-            return np.array(items) if isinstance(y, list | tuple) else labels.copy()
+            is_plain = all(type(v) in _PLAIN_TEXT and v[-1:] not in ("\0", b"\0") for v in items)
+            return np.array(items) if is_plain and isinstance(y, list | tuple) else labels.copy()
         for row, item in enumerate(items):
             if item is None or (isinstance(item, float) and np.isnan(item)):
                 _refuse_non_finite(np.nan, "y", f"row {row}")
@@ -227,6 +231,10 @@ def check_labels(y: Any, n: int) -> Array:
         if any(is_text) or labels.dtype.kind not in "biuf":
             kinds = ", ".join(sorted({type(item).__name__ for item in items}))
             raise ValueError(f"Unknown label type: y holds {kinds}. Use all text or all numbers.")
+    if labels.dtype.kind == "f" and np.abs(labels).max(initial=0) >= 2**53:
+        given = np.ravel(np.asarray(y, object)).tolist()
+        if len(set(given)) > len(set(labels.tolist())):
+            raise ValueError("y holds labels too large for NumPy to tell apart. Pass them as text.")
     if labels.dtype.kind in "fc":
         fractional = check_numbers(labels, "y", n) % 1 != 0
         if fractional.any():

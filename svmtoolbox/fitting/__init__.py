@@ -31,6 +31,7 @@ from ._machines import (
     without_inner_folds,
 )
 from ._model import Model
+from ._multiclass import tie_rules
 from ._open_values import USUAL
 from ._pairs import pair_numbers, pairs_of_each_class
 from ._probability import LEAST_PAIRWISE
@@ -83,6 +84,7 @@ __all__ = [
     "runs_users_code",
     "solve",
     "stock",
+    "tie_rules",
     "unfitted",
     "warn_of_trouble",
     "whole_groups",

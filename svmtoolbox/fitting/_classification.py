@@ -1,6 +1,7 @@
 """The task of classification: labels, class weights, many classes and probabilities."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +22,8 @@ from ._tasks import Task
 from ._threshold import THRESHOLD_LOSSES, best_threshold, positive_place
 
 MOST_CLASSES = 1000
+_ENTRY_BYTES, _MACHINE_BYTES = 130, 700  # as measured, for a row in a binary machine, and for one
+_FEW_CLASSES, _ALWAYS_ALLOWED_MB = 10, 64  # within either, that is too little to count
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,19 @@ class Classification(Task):
             for number, own in zip(pairs_of_each_class(len(present))[k].tolist(), renewed):
                 sets[number] = own
         return sets, classes, factors[present]
+
+    def check_size(self, data: Data, memory_mb: float) -> None:
+        """Each row has entries in a binary machine for each other class, or for each class."""
+        count, rows = len(self.labels(data)), np.count_nonzero(data.weights)
+        machines = count if self.multiclass == "one-vs-rest" else count * (count - 1) // 2
+        needed = (_ENTRY_BYTES * rows * count + _MACHINE_BYTES * machines) / 2**20
+        needed *= 2 if self.probability else 1  # a fold's machines stand beside them
+        if _FEW_CLASSES < count <= MOST_CLASSES and needed > max(memory_mb, _ALWAYS_ALLOWED_MB):
+            raise ValueError(
+                f"{count} classes on {rows:,} rows need about {needed:,.0f} MiB for their "
+                f"{machines:,} binary machines, beyond memory_mb={memory_mb:g}. Allow that with "
+                f"trainer=Automatic(memory_mb={math.ceil(needed)}), or use fewer rows."
+            )
 
     def implied_sets(self, model: Model) -> list[TrainingSet]:
         data, classes = model.data, model.classes
@@ -207,6 +223,8 @@ class Classification(Task):
             return np.hstack([model.threshold - f, f - model.threshold])
         if model.sigmoids is not None:
             return np.asarray(np.log(np.maximum(self.probabilities(model, f), 1e-300)))
+        if model.file_order is not None:
+            return multiclass.vote_as_libsvm(f, model.file_order)
         if len(model.classes) == 2:
             return np.hstack([-f, f])
         return multiclass.SCHEMES[self.multiclass](f, len(model.classes))
@@ -248,7 +266,7 @@ class Classification(Task):
 
     def _winners(self, model: Model, f: Array, error: float) -> tuple[Array, Array]:
         """Each row's class number, and whether it is the same for any f within `error`."""
-        if len(model.classes) == 2:
+        if len(model.classes) == 2 and model.file_order is None:
             return (f[:, 0] > 0).astype(int), np.abs(f[:, 0]) > error
         scores = self.scores(model, f)
         winners = scores.argmax(axis=1)

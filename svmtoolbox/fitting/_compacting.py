@@ -1,12 +1,13 @@
 """Models that are smaller than their support vectors: w alone, and a reduced set."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
-from ..common import Array, Rows, checkpoint
+from ..common import Array, Rows, checkpoint, dense_column
 from ._model import Model, on_other_vectors
 
 MOST_VECTORS = 2000
@@ -19,11 +20,33 @@ def compacted(model: Model, vectors: int | None) -> Model:
     exact = model.stripped()
     exact = (_on_weights(exact) if exact.source == "strip" else None) or exact
     if vectors is None or len(exact.support) <= vectors:
-        return exact
+        return _without_other_rows(exact, model)
     model.require_all_rows("strip(vectors=...)")
     if vectors > MOST_VECTORS:
         raise ValueError(f"vectors={vectors} is beyond the limit of {MOST_VECTORS}.")
-    return _reduced(model, vectors)
+    return _without_other_rows(_reduced(model, vectors), model)
+
+
+def _without_other_rows(few: Model, whole: Model) -> Model:
+    """The stripped model, with no text or value left of the rows that are not its vectors.
+
+    A category that none of those has is kept as a digest if a row of `whole` with weight has it,
+    since f differs between that and one never seen. Otherwise it is forgotten.
+    """
+    data, read, rows = few.data, few.data.as_read, whole.data.as_read
+    columns: dict[int, Any] = dict(read.schema.columns)
+    for j, used in data.encoding.codes_in(data.X).items():
+        shown = {*used.tolist(), *(dense_column(read.X, j).tolist() if few.has_bounds else ())}
+        columns[j] = columns[j].hiding(
+            shown, set(dense_column(rows.X, j)[rows.weights > 0].tolist())
+        )
+    X = few.space.without_other_rows(data.X)
+    read = replace(
+        read, X=X if data.X is read.X else read.X, schema=replace(read.schema, columns=columns)
+    )
+    if read.table is not None:  # it has an index, and may have categorical types of its own
+        read = replace(read, table=None if sparse.issparse(read.X) else read.like_given(read.X))
+    return replace(few, data=read if data.raw is None else replace(data, X=X, raw=read))
 
 
 def _on_weights(model: Model) -> Model | None:
@@ -74,7 +97,7 @@ def _reduced(model: Model, count: int) -> Model:
         replace(on_other_vectors(part, own), offset=-constant, b=-constant)
         for part, own, constant in zip(base.parts, coefficients.T.copy(), constants.tolist())
     ]
-    space = space.for_predicting_from(kept)
+    space = space.for_predicting_from(kept, data.X)
     few = replace(base, data=data, space=space, parts=parts, source="reduced").relabelled()
     squares = np.square(few.values(X) - base.values(X)).mean(axis=1)
     return replace(few, strip_error=float(np.sqrt(np.average(squares, weights=weights))))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..common import Array
+from ..common import Array, Rows
 from ._model import Model
 
 
-def linear_form(model: Model) -> tuple[Array, Array]:
+def linear_form(model: Model) -> tuple[Rows, Array]:
     """W and c, with a row and an entry for each part, such that f = X W' + c on encoded rows."""
     space, X, weights = model.space, model.data.X, []
     for part in model.parts:
@@ -16,5 +16,7 @@ def linear_form(model: Model) -> tuple[Array, Array]:
         raise AttributeError(f"coef_ exists only for the Linear kernel, not {space.kernel!r}.")
     if model.recipe.adjusts_f:
         raise AttributeError(f"The f of {model.recipe.formulation.name} is not linear in X.")
-    W, mean = np.array(weights), space.transform.mean_of(X.shape[1])
-    return W, -np.array([part.b for part in model.parts]) - (W * mean).sum(axis=1)
+    W, mean = np.array(weights), space.transform.mean
+    shifts = 0.0 if mean is None else (W * mean).sum(axis=1)
+    constants = -np.array([part.b for part in model.parts]) - shifts
+    return space.transform.at_full_width(W, X.shape[1]), constants

@@ -17,6 +17,7 @@ from ._binary_model import BinaryModel, TrainingSet
 from ._data import Data
 from ._expansion import Expansion
 from ._recipe import Recipe
+from ._small_problems import rows_where
 
 if TYPE_CHECKING:
     from ._results import Fittable
@@ -139,14 +140,19 @@ class Model(Storable):
 
     @cached_property
     def support(self) -> Array:
-        used, rows = np.zeros(len(self.data), bool), np.concatenate([p.rows for p in self.parts])
-        used[rows[np.concatenate([part.coefficients for part in self.parts]) != 0]] = True
-        return np.flatnonzero(used)
+        return self._rows_where(lambda block: block.coefficients != 0)
 
     def free_and_bounded(self) -> tuple[Array, Array]:
         """`support`, split into I and J. A row at its bound in any part is in J."""
-        bounded = np.unique(np.concatenate([part.rows[part.at_bound] for part in self.parts]))
+        bounded = self._rows_where(lambda block: np.abs(block.coefficients) >= block.bounds)
         return np.setdiff1d(self.support, bounded), bounded
+
+    def _rows_where(self, holds: Callable[[Any], Array]) -> Array:
+        """Those of which something holds in any part."""
+        found = np.zeros(len(self.data), bool)
+        for rows in rows_where(self.parts, holds):
+            found[rows] = True
+        return np.flatnonzero(found)
 
     @cached_property
     def expansion(self) -> Expansion:
@@ -203,7 +209,7 @@ class Model(Storable):
         return replace(
             self,
             data=data.subset(leaders).reweighted(np.bincount(owner, data.weights)),
-            space=self.space.for_predicting_from(support[leaders]),
+            space=self.space.for_predicting_from(support[leaders], data.X),
             parts=[_renumbered(part, numbers) for part in self.parts],
             source="libsvm" if self.is_imported else "strip",
             given=None,

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..common import Array
 from ._expansion import Expansion
-from ._pairs import pairs_of_each_class
+from ._pairs import classes_of_each_pair, pairs_of_each_class
 
 
 def vote(f: Array, count: int) -> Array:
@@ -18,6 +18,20 @@ def vote(f: Array, count: int) -> Array:
     summed = (sides @ f.T).T
     votes = ((sides @ np.sign(f).T).T + count - 1) / 2
     return np.asarray(votes + summed / (np.abs(summed) + 1) / 4)
+
+
+def tie_rules(file_order: Array) -> tuple[Array, Array]:
+    """How svm-predict settles ties, given the order of the classes in its model: the sign that each
+    pair's f = 0 counts as, and a part of a vote for each class that favours the earlier ones."""
+    place = np.argsort(file_order)
+    a, b = classes_of_each_pair(len(place))
+    return np.where(place[b] > place[a], 1.0, -1.0), -place / (4 * len(place))
+
+
+def vote_as_libsvm(f: Array, file_order: Array) -> Array:
+    (signs, preference), count = tie_rules(file_order), len(file_order)
+    wins = (_sides(count) @ np.sign(np.where(f == 0, signs, f)).T).T
+    return np.asarray((wins + count - 1) / 2 + preference)
 
 
 @lru_cache(4)

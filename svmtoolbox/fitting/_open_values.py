@@ -16,6 +16,7 @@ USUAL: dict[str, Any] = {"C": 1.0, "epsilon": 0.1, "multiclass": "one-vs-one"}
 
 _MOST_COPIES = 3.0  # the mean weight of a distinct row, up to which C is left at its usual value
 _LONG_TAIL = 4.0  # the heaviest class's weight over the lightest's
+_GLANCE = 100_000  # rows, among which distinct ones are first counted by a few columns
 _WIDE = 100  # features
 
 
@@ -51,10 +52,10 @@ def _weight_of_a_distinct_row(data: Data) -> float:
     """
     rows, total = np.flatnonzero(data.weights), float(data.weights.sum())
     if total >= len(rows) and holds_vectors(data.X) and not sparse.issparse(data.X):
-        at_least = max(len(np.unique(column)) for column in data.X[rows, :3].T)
+        at_least = max(len(np.unique(column)) for column in data.X[rows[:_GLANCE], :3].T)
         if total <= _MOST_COPIES * at_least:
             return 1.0
-    return total / len(np.unique(data.duplicates()[rows]))
+    return total / int(np.count_nonzero(np.bincount(data.duplicates()[rows])))
 
 
 def _is_wide_with_a_long_tail(data: Data) -> bool:

@@ -94,6 +94,8 @@ class Refitter:
         began, recipe = clock(), recipe_of(machine)
         data, chosen = self.encoded(recipe), self.chosen(recipe)
         recipe = recipe_of(machine, chosen) if chosen else recipe
+        if self._whole is None:
+            recipe.task.check_size(data, recipe.trainer.memory_mb)
         sets, classes, class_weights = recipe.task.training_sets(data, self._frozen, changed)
         matrix, previous = self.matrix(recipe), self._previous
         starts: list[BinaryModel | None] = [None] * len(sets)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from ..common import Array, Parameterised, Summarised, Table, listed, not_fitted
+from ..common import MOST_DENSE, Array, Parameterised, Summarised, Table, listed, not_fitted
 from ..kernels import Kernel
 from ..tables import text_names
 from ..trainers import DualProblem, Solution
@@ -17,6 +18,7 @@ from ._linear import linear_form
 from ._model import Model
 from ._preparation import preparation, preparation_facts
 from ._recipe import Recipe
+from ._small_problems import headline
 
 
 class Fittable(Summarised, Parameterised, ABC):
@@ -109,11 +111,12 @@ class Fittable(Summarised, Parameterised, ABC):
         return data.schema.shown(data.X).copy(), data.y.copy(), data.weights.copy()
 
     @property
-    def w(self) -> Array:
+    def w(self) -> Any:
         """With the linear kernel, the weight of each feature, in the units of X.
 
         f(x) = w.x - b. With ``scale=True`` it is w.(x - mean) - b, for the weighted mean of X. With
         ``scale_target=True``, f is the standardised y. `coef_` and `intercept_` allow for both.
+        For sparse rows of over 4 million features it is a sparse row, and `coef_` is sparse too.
         """
         model, part = self._single("w")
         w = model.space.weights(model.data.X, model.support, part.on(model.support))
@@ -121,10 +124,11 @@ class Fittable(Summarised, Parameterised, ABC):
             raise AttributeError(
                 f"w exists only for the Linear kernel, not {model.space.kernel!r}."
             )
-        return w
+        row = model.space.transform.at_full_width(w[None], model.data.X.shape[1])
+        return row if sparse.issparse(row) else row[0]
 
     @property
-    def coef_(self) -> Array:
+    def coef_(self) -> Any:
         """With the linear kernel, the weights for which ``X @ coef_.T + intercept_`` is f.
 
         They are in the units of your X and y, whatever the scaling. A classifier has a row of
@@ -133,7 +137,7 @@ class Fittable(Summarised, Parameterised, ABC):
         """
         model = self._fitted
         w = linear_form(model)[0] * model.data.encoding.unit
-        return w[0] if model.recipe.task.has_tube else w
+        return w[0] if model.recipe.task.has_tube and not sparse.issparse(w) else w
 
     @property
     def intercept_(self) -> Any:
@@ -236,6 +240,10 @@ class Fittable(Summarised, Parameterised, ABC):
         """A `Table` with a row for each column of X: what it was taken as, and what was done."""
         if not self._fitted.has_features:
             raise AttributeError("This machine was fitted on objects or on a kernel matrix.")
+        if self.n_features_in_ > MOST_DENSE:
+            raise AttributeError(
+                f"preparation lists up to {MOST_DENSE:,} columns. See the summary."
+            )
         return preparation(self._fitted)
 
     @property
@@ -274,6 +282,8 @@ class Fittable(Summarised, Parameterised, ABC):
         The numeric columns come first, and then "column=category" for each category, and last
         "column=(missing)" for each column whose gaps are marked.
         """
+        if self.n_features_in_ > MOST_DENSE:
+            raise AttributeError(f"encoded_names_ lists up to {MOST_DENSE:,} features.")
         data, unnamed = self._fitted.data, np.array([f"x{j}" for j in range(self.n_features_in_)])
         read = data.as_read
         return data.encoding.feature_names(
@@ -291,6 +301,8 @@ class Fittable(Summarised, Parameterised, ABC):
             "formulation": model.recipe.formulation.name,
             **model.space.facts(),
         }
+        if model.strip_error:
+            facts.pop("approximation", None)  # its landmarks are now fewer
         has_rows = model.source not in ("reduced", "linear")
         if has_rows:
             facts["rows"] = len(model.data)
@@ -312,6 +324,6 @@ class Fittable(Summarised, Parameterised, ABC):
             return facts
         if not model.recipe.task.has_tube and getattr(self, "margin", math.inf) < math.inf:
             facts["margin"] = self.margin
-        solution, time = model.solution, f"{model.seconds:.3g} s"
-        facts |= {"algorithm": solution.algorithm} if solution.algorithm else {}
-        return facts | {"objective": solution.objective, "status": solution.status, "time": time}
+        (objective, algorithm), time = headline(model.parts), f"{model.seconds:.3g} s"
+        facts |= {"algorithm": algorithm} if algorithm else {}
+        return facts | {"objective": objective, "status": model.status, "time": time}

@@ -1,6 +1,9 @@
 """Solving small training sets together, with as little Python for each as can be."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -71,19 +74,52 @@ def _solve_stack(
     return parts
 
 
+def _by_stack(
+    parts: Sequence[BinaryModel],
+) -> tuple[dict["_Results", list[int]], list[BinaryModel]]:
+    """The numbers of the parts in each stack, and the parts that are in none."""
+    stacked, others = defaultdict[_Results, list[int]](list), []
+    for part in parts:
+        if (source := vars(part).get("source")) is None:
+            others.append(part)
+        else:
+            stacked[source[0]].append(source[1])
+    return stacked, others
+
+
+def rows_where(parts: Sequence[BinaryModel], holds: Callable[[Any], Array]) -> Iterator[Array]:
+    """The rows of which something holds in any part, a stack at a time. `holds` is given an object
+    with a part's arrays, and returns a mask."""
+    stacked, others = _by_stack(parts)
+    for stack, numbers in stacked.items():
+        sizes = np.diff(stack.batch.edges)
+        is_there = np.isin(np.arange(len(sizes)), numbers).repeat(sizes)
+        yield stack.arrays["rows"][is_there & holds(SimpleNamespace(**stack.arrays))]
+    yield from (part.rows[holds(part)] for part in others)
+
+
+def headline(parts: Sequence[BinaryModel]) -> tuple[float, str]:
+    """The objective and the algorithm of all the parts together, without making each `Solution`."""
+    stacked, others = _by_stack(parts)
+    objectives = [stack.batch.objectives[numbers].sum() for stack, numbers in stacked.items()]
+    algorithms = [Batch.algorithm] * bool(stacked) + [part.solution.algorithm for part in others]
+    objective = math.fsum(objectives + [part.solution.objective for part in others])
+    return objective, "; ".join(sorted(set(algorithms)))
+
+
 class _Results:
     """The fields of a solved stack's binary models, with each array for all of them together."""
 
     def __init__(self, stack: TrainingSet, batch: Batch) -> None:
         problem, beta = batch.problem, batch.beta
         outputs = problem.linear - batch.gradient
-        self._arrays = vars(stack) | {
+        self.arrays = vars(stack) | {
             "coefficients": beta,
             "bounds": row_bounds(beta, problem.lower, problem.upper),
             "outputs": outputs if problem.ridge is None else outputs - problem.ridge * beta,
             "errors": batch.errors / CHECKED_SIGMAS,
         }
-        self._batch, self._edges = batch, batch.edges.tolist()
+        self.batch, self._edges = batch, batch.edges.tolist()
 
     def part(self, k: int) -> BinaryModel:
         part = object.__new__(_PartOfStack)
@@ -91,9 +127,9 @@ class _Results:
         return part
 
     def field(self, k: int, name: str) -> Any:
-        if name in self._arrays:
-            return self._arrays[name][self._edges[k] : self._edges[k + 1]]
-        return self._batch.solution(k) if name == "solution" else -self._batch.multipliers.item(k)
+        if name in self.arrays:
+            return self.arrays[name][self._edges[k] : self._edges[k + 1]]
+        return self.batch.solution(k) if name == "solution" else -self.batch.multipliers.item(k)
 
 
 class _PartOfStack(BinaryModel):

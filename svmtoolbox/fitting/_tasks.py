@@ -68,6 +68,9 @@ class Task:
         rows = np.flatnonzero(data.weights)
         return [TrainingSet(rows, data.y[rows], data.weights[rows])], np.zeros(0), np.zeros(0)
 
+    def check_size(self, data: Data, memory_mb: float) -> None:
+        """Raise if the fitted model would not fit in the memory that is allowed."""
+
     def implied_sets(self, model: "Model") -> list[TrainingSet]:
         """The sets that a model's data gives, with the classes and their factors as it has them."""
         return self.training_sets(model.data)[0]

@@ -1,18 +1,21 @@
 """Saved machines, and LIBSVM's data and model files."""
 
 from ._libsvm_data import read_libsvm, write_libsvm
-from ._libsvm_model import libsvm_kernel, libsvm_type
+from ._libsvm_model import libsvm_kernel, libsvm_type, named_kernel
 from ._libsvm_model_reader import read_libsvm_model
 from ._libsvm_model_writer import write_libsvm_model
 from ._onnx import to_onnx
 from ._saved import load, save
+from ._settings import savable
 
 __all__ = [
     "libsvm_kernel",
     "libsvm_type",
     "load",
+    "named_kernel",
     "read_libsvm",
     "read_libsvm_model",
+    "savable",
     "save",
     "to_onnx",
     "write_libsvm",

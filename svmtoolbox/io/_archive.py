@@ -64,7 +64,7 @@ def write_archive(
             f"{LARGEST_BYTES / 2**30:g} GiB. Save machine.strip(), or use pickle."
         )
     if isinstance(path, str | os.PathLike):
-        with replacing(path) as draft, draft.open("xb") as file:
+        with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
     else:
         np.savez(content := io.BytesIO(), **arrays)

@@ -1,6 +1,7 @@
 """Opening text files by their suffix, and replacing files whole."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import os
@@ -8,12 +9,13 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_STREAMS = "/dev/stdout", "/dev/stderr", "/dev/fd/"  # even where they lead to a regular file
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -31,23 +33,43 @@ def reading(path: PathLike) -> Iterator[TextIO]:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is complete."""
-    path = Path(path).expanduser().resolve()
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path.name}: there is no folder {path.parent}.")
-    draft = path.with_name(f".{secrets.token_hex(8)}{path.suffix}")
+    """A file to write, which takes the place of `path` only once it is complete.
+
+    A pipe or a device has no place to take, and is itself the file to write.
+    """
+    given = Path(path).expanduser()
+    if (given.exists() and not given.is_file()) or str(given).startswith(_STREAMS):
+        yield given
+        return
+    target = given.resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {given}: there is no folder {target.parent}.")
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "The file is read-only", str(given))
+    draft = target.with_name(f".{secrets.token_hex(8)}{given.suffix[:8]}")
     try:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        if error.errno is None or str(error.filename or draft) != str(draft):
+            raise
+        raise OSError(error.errno, error.strerror, str(given)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # there is no draft
+            draft.unlink()
+
+
+def write_text(file: Path, lines: Iterable[str]) -> None:
+    with _OPENERS.get(file.suffix.lower(), open)(
+        file, "wt", encoding="utf-8", newline="\n"
+    ) as text:
+        text.writelines(f"{line}\n" for line in lines)
 
 
 def write_lines(path: PathLike, lines: Iterable[str]) -> None:
-    opener = _OPENERS.get(Path(path).suffix.lower(), open)
-    with replacing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in lines)
+    with replacing(path) as draft:
+        write_text(draft, lines)

@@ -45,7 +45,8 @@ def write_libsvm(path: PathLike, X: Any, y: Any) -> None:
     """Write X and y as a data file in LIBSVM's format.
 
     Each line is ``label index:value ...``, with features counted from 1. `read_libsvm` gives back
-    exactly the same numbers, and the same number of columns.
+    exactly the same numbers, and the same number of columns. Numbers below 2.3e-308 in size are
+    written as 0, since svm-train refuses them.
 
     Parameters
     ----------

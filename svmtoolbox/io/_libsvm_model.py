@@ -40,6 +40,13 @@ KERNELS: dict[str, tuple[type[Kernel], list[str]]] = {
 }
 
 
+def named_kernel(kernel_type: str, fields: dict[str, Any]) -> Kernel:
+    """The kernel with a header's fields. That of degree 0 is 1 everywhere, as is the one given."""
+    if fields.get("degree") == 0:
+        return Polynomial(degree=1, gamma=1e-300, coef0=1.0)
+    return KERNELS[kernel_type][0](**fields)
+
+
 def libsvm_type(machine: Any) -> str | None:
     """The machine's svm_type, or None if LIBSVM has no such machine."""
     return next((name for name, kind in MACHINES.items() if isinstance(machine, kind)), None)

@@ -13,7 +13,7 @@ from ..kernels import FeatureSpace, Kernel, RowTransform
 from ..trainers import Solution
 from ._files import PathLike, reading
 from ._libsvm_header import PROBABILITY_FIELDS, Header
-from ._libsvm_model import KERNELS, MACHINES, class_pairs
+from ._libsvm_model import KERNELS, MACHINES, class_pairs, named_kernel
 from ._libsvm_rows import check_first_index, read_rows, text_blocks
 
 _UNKNOWN = Solution("unknown", math.nan, math.nan, math.nan, 0, 0, 0.0)
@@ -105,13 +105,13 @@ def _noting_ends(blocks: Iterator[str], unended: list[str]) -> Iterator[str]:
 
 
 def _read_kernel(header: Header) -> Kernel:
-    kind, names = header.choice("kernel_type", KERNELS)
-    parameters = {name: header.number(name, int if name == "degree" else float) for name in names}
+    kernel_type = header.choice("kernel_type", dict(zip(KERNELS, KERNELS)))
+    names = KERNELS[kernel_type][1]
+    fields = {name: header.number(name, int if name == "degree" else float) for name in names}
     try:
-        kernel: Kernel = kind(**parameters)
+        return named_kernel(kernel_type, fields)
     except ValueError as error:
         raise header.fault(str(error).removesuffix(".")) from None
-    return kernel
 
 
 def _is_unbalanced(parts: list[BinaryModel]) -> bool:

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, has_gaps, warn
+from ..common import MOST_DENSE, Array, Rows, has_gaps
 from ..fitting import Model, follows_f, model_of
-from ._files import PathLike, write_lines
+from ._files import PathLike, replacing, write_lines, write_text
 from ._libsvm_model import class_pairs, libsvm_kernel, libsvm_type
 from ._libsvm_predictor import libsvm_values
+from ._libsvm_ranges import Ranges
 from ._libsvm_rows import check_first_index, number_text, row_lines
 
-#: Limits on the error in LIBSVM's f, as a share of f's typical size. The first is the default tol.
-_WARN_ABOVE, _REFUSE_ABOVE = 1e-3, 0.1
+_MOST_ERROR = 1e-3  # in LIBSVM's f, as a share of f's typical size. It is the default tol.
 
 #: The check takes from 8 to 64 rows: as many as keep rows times the file's numbers within the work.
 _SAMPLE_ROWS, _SAMPLE_WORK = (8, 64), 10**7
@@ -33,8 +33,6 @@ def _obstacle(model: Model) -> str | None:
     if libsvm_kernel(model.space) is None:
         has_widths = np.ndim(model.space.traits.gamma)
         return "one kernel width per feature" if has_widths else f"the kernel {kernel!r}"
-    if model.space.transform.deviation is not None:
-        return "scaled columns (fit with scale=False)"
     if model.data.encoding.codes:
         return "columns of categories"
     if model.data.encoding.unused:
@@ -61,7 +59,7 @@ def _class_order(model: Model) -> Array:
     return np.arange(len(model.classes))[::-1] if model.file_order is None else model.file_order
 
 
-def _class_fields(model: Model) -> tuple[Array, Array, dict[str, Any]]:
+def _class_fields(model: Model, rhos: list[float]) -> tuple[Array, Array, dict[str, Any]]:
     """The support vectors by class, their coefficients, and the header's fields."""
     count, order = len(model.classes), _class_order(model)
     members = [model.support[model.data.y[model.support] == c] for c in model.classes[order]]
@@ -70,7 +68,7 @@ def _class_fields(model: Model) -> tuple[Array, Array, dict[str, Any]]:
     for i, j, k, sign in class_pairs(order):
         blocks[i][:, j - 1] = sign * model.parts[k].on(members[i])
         blocks[j][:, i] = sign * model.parts[k].on(members[j])
-        fields["rho"].append(sign * model.parts[k].b)
+        fields["rho"].append(sign * rhos[k])
         if model.sigmoids is not None:
             fields.setdefault("probA", []).append(-model.sigmoids[k, 0].item())
             fields.setdefault("probB", []).append(-sign * model.sigmoids[k, 1].item())
@@ -86,11 +84,12 @@ def _sample(model: Model, size: int) -> Rows:
 
 
 def _relative_error(
-    model: Model, header: dict[str, Any], vectors: Any, coefficients: Array
+    model: Model, header: dict[str, Any], vectors: Any, coefficients: Array, ranges: Ranges | None
 ) -> float:
     """The largest error in LIBSVM's f on a sample of rows, as a share of f's typical size."""
     sample = _sample(model, vectors.nnz + coefficients.size)
-    ours, theirs = model.values(sample), libsvm_values(header, vectors, coefficients, sample)
+    given = sample if ranges is None else ranges.as_svm_scale_writes(sample)
+    ours, theirs = model.values(sample), libsvm_values(header, vectors, coefficients, given)
     if model.recipe.task.has_classes:
         _, _, numbers, signs = np.array(list(class_pairs(_class_order(model)))).T
         ours = ours[:, numbers] * signs
@@ -107,30 +106,43 @@ def _relative_error(
 
 
 def _check_agreement(error: float) -> None:
-    """Refuse, or warn of, a file with which LIBSVM would not predict as the machine does."""
-    if error <= _WARN_ABOVE:
+    """Refuse a file with which LIBSVM would not predict as the machine does."""
+    if error <= _MOST_ERROR:
         return
     size = f"up to {error:.1%} of" if error < 1 else "more than"
-    message = (
+    raise ValueError(
         f"LIBSVM would not predict as this machine does: rounding moves its f by {size} f's "
         "typical size. LIBSVM does not centre the rows, so the usual cause is a feature with a "
         "huge offset, such as a timestamp. Centre and rescale the features, or lower C, and fit "
         "again. Or use machine.save."
     )
-    if error > _REFUSE_ABOVE:
-        raise ValueError(message)
-    warn(message)
 
 
-def write_libsvm_model(path: PathLike, machine: Any, first_index: int = 1) -> None:
+def _ranges(model: Model, range_file: PathLike | None, first_index: int) -> Ranges | None:
+    if range_file is None:
+        if model.space.transform.deviation is not None:
+            raise ValueError(
+                "This machine has scaled its columns, which a LIBSVM model file cannot hold. Pass "
+                "range_file, and put the data through svm-scale -r. Or fit with scale=False."
+            )
+        return None
+    if first_index != 1 or model.data.X.shape[1] > MOST_DENSE:
+        raise ValueError(f"A range file lists the features from 1, up to {MOST_DENSE:,} of them.")
+    return Ranges(model)
+
+
+def write_libsvm_model(
+    path: PathLike, machine: Any, first_index: int = 1, *, range_file: PathLike | None = None
+) -> None:
     """Write a fitted machine as a model for svm-predict, and for LIBSVM's other interfaces.
 
     The format holds the linear, polynomial, RBF and sigmoid kernels, whole-number labels and
-    one-vs-one voting. Anything else, such as ``scale=True``, is a ValueError that names it.
+    one-vs-one voting. Anything else, such as a column of categories, is a ValueError that names it.
+    Where votes tie, svm-predict gives the largest of the tied labels.
 
     LIBSVM does not centre the rows, so a feature with a huge offset, such as a timestamp, can give
     it large rounding errors in f. Its arithmetic is therefore tried on a sample of the training
-    rows. An error above 0.1% of f's typical size is a warning, and one above 10% is a ValueError.
+    rows. An error above 0.1% of f's typical size is a ValueError.
 
     A machine with ``probability=True`` gives the labels of ``svm-predict -b 1``.
 
@@ -143,6 +155,9 @@ def write_libsvm_model(path: PathLike, machine: Any, first_index: int = 1) -> No
         `NuSupportVectorRegression` or `OneClassMachine`.
     first_index
         The index of the first feature, 0 or 1, in the data files that the model will be used with.
+    range_file
+        Where to write the machine's scaling, if it has any. The model then takes the data that
+        ``svm-scale -r`` makes with that file.
 
     Examples
     --------
@@ -166,20 +181,27 @@ def write_libsvm_model(path: PathLike, machine: Any, first_index: int = 1) -> No
     svm_type, kernel = libsvm_type(machine), libsvm_kernel(model.space)
     assert kernel is not None
     kernel_type, parameters = kernel
+    ranges = _ranges(model, range_file, first_index)
+    rhos = [part.offset if ranges and ranges.is_centred else part.b for part in model.parts]
     if model.recipe.task.has_classes:
-        rows, coefficients, own = _class_fields(model)
+        rows, coefficients, own = _class_fields(model, rhos)
     else:
         rows, part = model.support, model.parts[0]
-        coefficients, own = part.on(rows)[:, None], {"rho": [part.b]}
-    vectors = sparse.csr_array(model.data.X[rows])
+        coefficients, own = part.on(rows)[:, None], {"rho": rhos}
+    vectors = (ranges.scaled if ranges else sparse.csr_array)(model.data.X[rows])
     fields: dict[str, Any] = {name: [value] for name, value in parameters.items()}
     fields |= {"nr_class": [coefficients.shape[1] + 1], "total_sv": [len(rows)]} | own
     if not model.is_imported:  # else the file only repeats the one that was read
         _check_agreement(
-            _relative_error(model, fields | {"kernel_type": [kernel_type]}, vectors, coefficients)
+            _relative_error(
+                model, fields | {"kernel_type": [kernel_type]}, vectors, coefficients, ranges
+            )
         )
 
     header = [f"svm_type {svm_type}", f"kernel_type {kernel_type}"]
     header += [" ".join([name, *map(number_text, values)]) for name, values in fields.items()]
-    lines = row_lines(vectors, coefficients, first_index)
-    write_lines(path, itertools.chain(header, ["SV"], lines))
+    lines = itertools.chain(header, ["SV"], row_lines(vectors, coefficients, first_index))
+    with replacing(path) as draft:  # so that a failure of either file leaves both as they were
+        write_text(draft, lines)
+        if ranges is not None and range_file is not None:
+            write_lines(range_file, ranges.lines())

@@ -1,6 +1,7 @@
 """Lines of ``label index:value ...``, which LIBSVM's data and model files share."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
@@ -116,8 +117,11 @@ def read_rows(
 
 
 def number_text(value: float) -> str:
-    """The shortest text that reads back as the same number."""
-    return repr(float(value)).removesuffix(".0")
+    """The shortest text that reads back as the same number, or 0 for a subnormal one.
+
+    LIBSVM's programs refuse those, since C's `strtod` reports them as out of range.
+    """
+    return "0" if 0 < abs(value) < sys.float_info.min else repr(float(value)).removesuffix(".0")
 
 
 def row_lines(X: Rows, numbers: Array, first_index: int) -> Iterator[str]:

@@ -1,40 +1,45 @@
 """A fitted machine as an ONNX model."""
 
 import json
+import numbers
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows
-from ..fitting import Model, has_own, model_of
-from ..tables import Encoding
+from ..common import EPSILON, MOST_DENSE, Array, Rows
+from ..fitting import Model, compacted, has_own, model_of
 from ._onnx_classes import class_outputs
 from ._onnx_graph import Graph, Value
-from ._onnx_kernels import kernel_values
-from ._saved_columns import stored_names
+from ._onnx_inputs import features
+from ._onnx_kernels import Operands, kernel_sums, kernel_values
+
+_MOST_NOISE = 0.01  # as a share of how far f varies
 
 
 def to_onnx(machine: Any) -> Any:
     """Export a fitted machine as an ``onnx.ModelProto``, for predicting without Python.
 
-    It needs the package `onnx`. The model's input, "X", is a float64 matrix of rows. Its outputs
-    are named after the machine's methods: "predict" first, then "decision_function" and
+    It needs the package `onnx`. The model's input, "X", is a float64 matrix of rows. If the machine
+    has categories, there is instead a 1-d input for each column that it uses, named after it: of
+    strings for text, with "" for a gap, and else of float64. Dates are days since 1970.
+
+    The outputs are named after the machine's methods: "predict" first, then "decision_function" and
     "predict_proba" if the machine has them. The model does any scaling and filling of missing
     values itself. It computes in float64, with standard matrix operations.
 
-    Columns of categories, a precomputed kernel and your own code cannot be exported. Each is a
-    ValueError that names it.
+    A precomputed kernel and your own code cannot be exported. Each is a ValueError that names it.
 
     Parameters
     ----------
     machine
-        A fitted machine, whose features are numbers.
+        A fitted machine.
 
     Examples
     --------
     >>> from svmtoolbox import SupportVectorMachine, datasets, to_onnx
-    >>> model = to_onnx(SupportVectorMachine(scale=True).fit(*datasets.iris()))
+    >>> model = to_onnx(SupportVectorMachine().fit(*datasets.iris()))
     >>> [output.name for output in model.graph.output]
     ['predict', 'decision_function']
     """
@@ -43,13 +48,14 @@ def to_onnx(machine: Any) -> Any:
         raise ValueError(f"ONNX cannot hold {type(machine).__name__}'s own fit or predict.")
     if not model.has_features:
         raise ValueError("ONNX needs numeric features, not a precomputed kernel or objects.")
-    if model.data.encoding.codes:
+    if model.data.X.shape[1] > MOST_DENSE:
         raise ValueError(
-            "ONNX takes numeric features, not columns of categories. Encode them first."
+            f"ONNX takes dense rows, and the limit is {MOST_DENSE:,} features, not "
+            f"{model.data.X.shape[1]:,}. Keep only the columns that occur, and fit again."
         )
-    X, task, encoding = Value(graph, "X"), model.recipe.task, model.data.encoding
-    width = model.data.as_read.X.shape[1]
-    f = _f(model.stripped(), _features(X, width, encoding))
+    _refuse_noise(model)
+    task, encoding = model.recipe.task, model.data.encoding
+    f = _f(compacted(model, None), features(graph, model.data))
     if task.has_classes:
         outputs = class_outputs(model, f)
     elif task.has_tube:
@@ -57,44 +63,45 @@ def to_onnx(machine: Any) -> Any:
     else:
         is_inside = f.take(0).apply("GreaterOrEqual", 0.0)
         outputs = {"predict": is_inside.where(1, -1), "decision_function": f.take(0)}
-    exported, names = graph.model(X, width, outputs), model.data.as_read.names
+    exported, names = graph.model(outputs), model.data.as_read.names
     if names is not None:
-        exported.metadata_props.add(key="columns", value=json.dumps(stored_names(names)))
+        listed = [int(name) if isinstance(name, numbers.Integral) else str(name) for name in names]
+        exported.metadata_props.add(key="columns", value=json.dumps(listed))
     return exported
 
 
-def _features(X: Value, width: int, encoding: Encoding) -> Value:
-    """As `Encoding.rows`, for columns of numbers."""
-    numeric = X.take(encoding.numeric_columns(width)) if encoding.unused else X
-    if encoding.fills is not None:
-        means = encoding.fills.of(np.arange(width - len(encoding.unused)))
-        numeric = numeric.apply("Equal", numeric).where(numeric, means)
-    if not encoding.marked:
-        return numeric
-    marked = X.take(list(encoding.marked))
-    return numeric.apply("Concat", marked.apply("Equal", marked).where(0.0, 1.0), axis=1)
+def _refuse_noise(model: Model) -> None:
+    """If the last bit of a row changes f, another program's order of summing will too."""
+    if model.status == "precision":
+        rows = model.data.X[np.arange(0, len(model.data), len(model.data) // 64 + 1)]
+        f, moved = model.values(rows), model.values(rows * (1 + EPSILON))
+        if np.abs(moved - f).max() > _MOST_NOISE * np.abs(f - f.mean(axis=0)).max():
+            raise ValueError(
+                "Rounding decides this machine's f, so no other program would agree with it. "
+                "Fit it with scale=True."
+            )
 
 
 def _f(model: Model, X: Value) -> Value:
     """A column for each binary machine."""
     space, vectors, parts = model.space.exact, model.data.X, model.parts
-    W: Any = [space.weights(vectors, part.rows, part.coefficients) for part in parts]
-    if W[0] is not None and not model.recipe.adjusts_f:
-        origin = _dense(vectors[:1])  # from a row, so that a huge offset costs no digits
-        return (X - origin) @ np.transpose(W) + model.values(origin)
-    X.graph.reserve(vectors.shape[0] * (vectors.shape[1] + len(parts)))
+    transform, width = space.transform, vectors.shape[1]
+    centre = transform.centre_of(width)  # measured from here, a huge offset costs no digits
+    X.graph.reserve(vectors.shape[0] * (width + len(parts)))
     coefficients = np.zeros((vectors.shape[0], len(parts)))
     for k, part in enumerate(parts):
         coefficients[part.rows, k] = part.coefficients
-    if space.transform.deviation is not None:
-        width = vectors.shape[1]
-        X = (X - space.transform.mean_of(width)) / space.transform.deviation_of(width)
-    K = kernel_values(space.kernel, X, space.transform.standardise(vectors))
-    expansion = K @ coefficients - np.array([part.b for part in parts])
+    deviation = transform.deviation_of(width)
+    U, V = (X - centre) / deviation, (_dense(vectors) - centre) / deviation
+    origin = (centre - transform.mean_of(width)) / deviation
+    rows = Operands(U, V, origin, transform.far, space.centred)
+    offsets = np.array([part.offset for part in parts])
+    expansion = kernel_sums(space.kernel, rows, coefficients) - offsets
     if not model.recipe.adjusts_f:
         return expansion
     constant, of_expansion, of_diagonal = _affine_parts(model)
-    return expansion * of_expansion + kernel_values(space.kernel, X, None) * of_diagonal + constant
+    diagonal = kernel_values(space.kernel, replace(rows, V=None))
+    return expansion * of_expansion + diagonal * of_diagonal + constant
 
 
 def _dense(X: Rows) -> Array:

@@ -6,7 +6,7 @@ The methods are those of `fitting/_multiclass.py` and `fitting/_probability.py`.
 import numpy as np
 
 from ..common import Array
-from ..fitting import LEAST_PAIRWISE, Model, pair_numbers
+from ..fitting import LEAST_PAIRWISE, Model, pair_numbers, tie_rules
 from ._onnx_graph import Value
 
 
@@ -17,12 +17,14 @@ def class_outputs(model: Model, f: Value) -> dict[str, Value]:
             model, f * model.sigmoids[:, 0] + model.sigmoids[:, 1]
         )
         scores = outputs["predict_proba"].apply("Max", 1e-300).apply("Log")
-    elif count == 2:
+    elif count == 2 and model.file_order is None:
         scores = f * np.array([-1.0, 1.0])
     elif model.scheme == "one-vs-rest":
         scores = f
+    elif model.scheme == "dag":
+        scores = _rounds_survived(f, count)
     else:
-        scores = (_votes if model.scheme == "one-vs-one" else _rounds_survived)(f, count)
+        scores = _votes(f, count, model.file_order)
     if model.threshold is not None:
         scores = (f - model.threshold) * np.array([-1.0, 1.0])
     labels = f.graph("Gather", _labels(model.classes), scores.apply("ArgMax", axis=1, keepdims=0))
@@ -32,13 +34,21 @@ def class_outputs(model: Model, f: Value) -> dict[str, Value]:
 def _labels(classes: Array) -> Array:
     if classes.dtype.kind in "mM":
         raise ValueError("ONNX cannot hold labels that are dates or durations.")
-    return classes
+    return (
+        np.array([str.__str__(c) for c in classes], object)
+        if isinstance(classes[0], str)
+        else classes
+    )
 
 
-def _votes(f: Value, count: int) -> Value:
+def _votes(f: Value, count: int, file_order: Array | None) -> Value:
     f.graph.reserve(count**3)
     a, b = np.triu_indices(count, 1)
     sides = np.eye(count)[b] - np.eye(count)[a]
+    if file_order is not None:
+        signs, preference = tie_rules(file_order)
+        f = f.apply("Equal", 0.0).where(signs, f)
+        return (f.apply("Sign") @ sides + (count - 1.0)) / 2.0 + preference
     summed, votes = f @ sides, (f.apply("Sign") @ sides + (count - 1.0)) / 2.0
     return votes + summed / (summed.apply("Abs") + 1.0) / 4.0
 

@@ -12,7 +12,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ..common import check_choice, check_number
-from ..fitting import MOST_CLASSES, Data, Model, Recipe, Task, holding, model_of, recipe_of
+from ..fitting import (
+    MOST_CLASSES,
+    Data,
+    Model,
+    Recipe,
+    Task,
+    holding,
+    model_of,
+    recipe_of,
+    with_trainer,
+)
 from ..machines import Machine
 from ._archive import Archive, blaming, open_archive, require, require_names, write_archive
 from ._files import PathLike
@@ -21,12 +31,14 @@ from ._saved_data import (
     ENCODED_SOURCES,
     LABEL_KINDS,
     data_arrays,
+    label_objects,
     landmark_arrays,
     read_data,
     read_space,
+    stored_labels,
 )
 from ._saved_problems import part_arrays, read_parts
-from ._settings import decode, encode
+from ._settings import decode, encode, without_code
 
 _SOURCES = "fit", "strip", "linear", "reduced", "libsvm"
 #: Those that each format has added.
@@ -37,15 +49,20 @@ _HEADER_FIELDS = (
 )
 
 
-def save(machine: Machine, path: PathLike | BinaryIO) -> None:
+def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> None:
+    """A `search` is saved too. `load` then returns ``search.around(machine)``."""
     model = model_of(machine)
+    at_fit = model.settings  # whose trainer the caller may since have replaced, so as to save it
+    at_fit = (
+        at_fit if at_fit.trainer is None else with_trainer(at_fit, without_code(at_fit.trainer))
+    )
     read, transform = model.data.as_read, model.space.transform
     is_text = model.data.y.dtype.kind in "OT"
     data = model.data if model.source in ENCODED_SOURCES else read
     header = {
         "machine": encode(machine),
         "kernel": encode(model.space.kernel),
-        "machine_at_fit": encode(model.settings),
+        "machine_at_fit": encode(at_fit),
         "source": model.source,
         "seconds": model.seconds,
         "shape": data.X.shape,
@@ -65,19 +82,20 @@ def save(machine: Machine, path: PathLike | BinaryIO) -> None:
             ),
         },
     }
+    header |= {} if search is None else {"search": encode(search)}
     arrays = data_arrays(data) | {"groups": read.groups} | encoding_arrays(model.data.encoding)
     arrays |= landmark_arrays(model.space) | part_arrays(model.parts)
     arrays |= {
         name: getattr(transform, name) for name in ("columns", "centre", "mean", "deviation")
     }
     arrays |= {name: getattr(model, name) for name in ("class_weights", "sigmoids", "file_order")}
-    arrays["classes"] = np.array(model.classes.tolist()) if is_text else model.classes
+    arrays["classes"] = stored_labels(model.classes)
     arrays["strip_error"] = np.array([model.strip_error]) if model.source == "reduced" else None
     write_archive(path, header, {name: a for name, a in arrays.items() if a is not None})
 
 
 def load(path: PathLike | BinaryIO) -> Any:
-    """Read the machine that ``machine.save(path)`` wrote. Its predictions are bit-identical.
+    """Read the machine or the search that `save` wrote. Its predictions are bit-identical.
 
     The file holds no pickle, and loading runs no code from it. A ValueError says if the file is cut
     short, too large, from a newer svmtoolbox or not a saved machine at all. It also reports damage:
@@ -97,6 +115,7 @@ def load(path: PathLike | BinaryIO) -> Any:
     """
     with open_archive(path) as archive:
         header = archive.header
+        search = header.pop("search", None)
         require_names(header, " ".join(_HEADER_FIELDS[: archive.format]).split(), "the header")
         check_choice("'source'", header["source"], _SOURCES)
         seconds = check_number("'seconds'", header["seconds"], closed="[")
@@ -118,7 +137,10 @@ def load(path: PathLike | BinaryIO) -> Any:
         model = replace(model, parts=read_parts(archive, model))
         if archive.format == 1 and not space.centred:
             model = replace(model, space=replace(space, centred=True)).uncentred()
-        return holding(machine, model)
+        if search is None:
+            return holding(machine, model)
+        with blaming("search"):
+            return decode(search, archive.format).around(holding(machine, model))
 
 
 def _read_machines(archive: Archive) -> tuple[Machine, Machine, Recipe]:
@@ -152,16 +174,16 @@ def _read_classes(archive: Archive, task: Task, data: Data) -> dict[str, Any]:
         return {name: archive.array(name, "f", 0) for name in ("classes", "class_weights")}
     classes = archive.array("classes", LABEL_KINDS, None)
     count, is_libsvm = len(classes), archive.header["source"] == "libsvm"
-    require(
-        2 <= count <= MOST_CLASSES and np.all(classes[:-1] < classes[1:]),
-        f"'classes' must hold 2 to {MOST_CLASSES} labels, in rising order",
-    )
     is_text = archive.header["text_objects"]
     require(
         classes.dtype.kind in ("US" if is_text else data.y.dtype.kind),
         "'classes' and 'y' differ in type",
     )
-    classes = classes.astype(object) if is_text else classes
+    classes = label_objects(archive, classes, "classes") if is_text else classes
+    require(
+        2 <= count <= MOST_CLASSES and np.all(classes[:-1] < classes[1:]),
+        f"'classes' must hold 2 to {MOST_CLASSES} labels, in rising order",
+    )
     fields = {"classes": classes, "class_weights": archive.finite("class_weights", count)}
     require(fields["class_weights"].min() > 0, "'class_weights' must be positive")
     if task.probability:

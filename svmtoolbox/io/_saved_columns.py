@@ -1,14 +1,13 @@
 """A saved machine's columns: their names and categories, and how they become features."""
 
 import json
-import numbers
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from ..common import Array, Rows, dense_column
+from ..common import Array, Parameterised, Rows, dense_column
 from ..fitting import Recipe
 from ..kernels import traits
 from ..tables import (
@@ -22,6 +21,7 @@ from ..tables import (
     UnusedColumn,
 )
 from ._archive import Archive, blaming, require, require_names
+from ._settings import decode, encode
 
 _UNITS = r"(datetime|timedelta)64\[(D|s|ms|us|ns)\]"
 _KINDS: dict[str, type[Column]] = {
@@ -32,28 +32,37 @@ _KINDS: dict[str, type[Column]] = {
 }
 _FIELD_TYPES: dict[str, dict[str, Any]] = {
     "number": {"marks": list},
-    "category": {"values": list, "is_exact": bool},
+    "category": {"values": list, "is_exact": bool, "digests": list},
     "time": {"kind": str, "unit": str, "format": str | None},
     "unused": {"reason": str},
 }
 
 
-def stored_names(names: Array | None) -> list[Any] | None:
-    """Whole numbers stay as they are, and any other name becomes text."""
-    if names is None:
-        return None
-    return [int(name) if isinstance(name, numbers.Integral) else str(name) for name in names]
+def stored_names(names: Array | None) -> Any:
+    try:
+        return encode(names if names is None else names.tolist())
+    except ValueError:
+        raise ValueError(
+            "save holds column names that are text, numbers, dates or tuples of those. Rename the "
+            "columns, or use pickle."
+        ) from None
 
 
-def read_names(names: Any, recipe: Recipe, width: int) -> Array | None:
+def read_names(archive: Archive, recipe: Recipe, width: int) -> Array | None:
+    with blaming("names"):
+        names = decode(archive.header["names"], archive.format)
     if names is None:
         return None
-    is_valid = isinstance(names, list) and all(type(name) in (str, int) for name in names)
+    is_valid = isinstance(names, list) and all(map(_is_name, names))
     # In format 1, the columns that `add` gave a precomputed matrix have no names.
     is_partial = traits(recipe.kernel).is_matrix and is_valid and str in map(type, names)
     fewest = 1 if is_partial else width
     require(is_valid and fewest <= len(names) <= width, f"'names' must list {width} column names")
-    return np.array(names, object)
+    return np.fromiter(names, object, len(names))
+
+
+def _is_name(name: Any) -> bool:
+    return not isinstance(name, list | dict | np.ndarray | Parameterised)
 
 
 def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
@@ -61,7 +70,9 @@ def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
     of categories also has [its number, the codes that have an indicator]."""
     kinds = {kind: name for name, kind in _KINDS.items()}
     return {
-        "columns": [[j, kinds[type(own)], vars(own)] for j, own in sorted(schema.columns.items())],
+        "columns": [
+            [j, kinds[type(own)], asdict(own)] for j, own in sorted(schema.columns.items())
+        ],
         "codes": [[j, own.tolist()] for j, own in encoding.codes.items()],
         "gappy": encoding.gappy,
         "unseen": encoding.unseen,
@@ -108,7 +119,7 @@ def read_columns(
             require(np.isin(found[~np.isnan(found)], range(len(own))).all(), "X has other codes")
     for name, _ in recipe.treatments or ():
         require(
-            schema.columns and type(name) in (str, int),
+            schema.columns and _is_name(name),
             "categorical or treat in 'machine_at_fit' does not agree with 'schema'",
         )
     fills = None if recipe.missing == "refuse" else _read_fills(archive, numeric)
@@ -148,6 +159,10 @@ def _column(kind: str, fields: dict[str, Any]) -> Column:
     )
     is_known = kind != "time" or re.fullmatch(_UNITS, "{kind}[{unit}]".format(**fields))
     require(is_known, "a unit is unknown")
+    is_coded = all(
+        type(k) is int and 0 <= k < len(fields["values"]) for k in fields.get("digests", ())
+    )
+    require(is_coded, "a digest is not among the categories")
     return column
 
 

@@ -20,9 +20,25 @@ LABEL_KINDS = "biufUSMm"
 ENCODED_SOURCES = "linear", "reduced"
 
 
+def stored_labels(labels: Array) -> Array:
+    """Objects become NumPy's text, each with a full stop, since that drops a trailing NUL."""
+    if labels.dtype.kind not in "OT":
+        return labels
+    items = labels.tolist()
+    return np.array([v + b"." if isinstance(v, bytes) else str.__add__(v, ".") for v in items])
+
+
+def label_objects(archive: Archive, stored: Array, name: str) -> Array:
+    """The reverse. Before format 3 there was no full stop."""
+    items = stored.tolist()
+    if archive.format < 3:
+        return np.array(items, object)
+    require(all(v[-1:] in (".", b".") for v in items), f"a label in {name!r} is cut short")
+    return np.array([v[:-1] for v in items], object)
+
+
 def data_arrays(data: Data) -> dict[str, Any]:
-    y = np.array(data.y.tolist()) if data.y.dtype.kind in "OT" else data.y
-    return {"y": y, "sample_weight": data.weights} | _row_arrays("X", data.X)
+    return {"y": stored_labels(data.y), "sample_weight": data.weights} | _row_arrays("X", data.X)
 
 
 def landmark_arrays(space: Any) -> dict[str, Any]:
@@ -51,7 +67,7 @@ def read_data(archive: Archive, recipe: Recipe) -> Data:
     y = _read_targets(archive, recipe, n)
     schema, encoding = read_columns(archive, recipe, X, is_encoded)
     width += (len(encoding.codes) + len(encoding.unused) - encoding.indicators) * is_encoded
-    data = Data(X, y, weights, read_names(archive.header["names"], recipe, width), schema=schema)
+    data = Data(X, y, weights, read_names(archive, recipe, width), schema=schema)
     if "groups" in archive and archive.header["source"] == "fit":
         data = replace(data, groups=archive.array("groups", "U", n))
     if not is_encoded:
@@ -91,7 +107,7 @@ def _read_targets(archive: Archive, recipe: Recipe, n: int) -> Array:
     require(not is_text or y.dtype.kind in "US", "'text_objects' is true, but 'y' is not text")
     if y.dtype.kind == "f":
         require(np.isfinite(y).all(), "'y' holds NaN or infinity")
-    return y.astype(object) if is_text else y
+    return label_objects(archive, y, "y") if is_text else y
 
 
 def read_space(archive: Archive, recipe: Recipe, data: Data) -> FeatureSpace:

@@ -1,12 +1,12 @@
 """Machines' parameters as JSON values. Only the built-in classes are ever constructed."""
 
-from collections.abc import Mapping
+import datetime as dt
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import kernels, machines, trainers
-from ..common import warn
 from ..kernels import Multiple, Product, Sum
 from ..pickles import Default
 from ._archive import require, require_names
@@ -22,6 +22,14 @@ _BUILT_IN: dict[str, Any] = {
     )
 }
 
+#: Values that JSON lacks, by their tags: the type, and how to turn one to JSON's and back.
+_TAGGED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "default": (Default, float, Default),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "datetime": (dt.datetime, dt.datetime.isoformat, dt.datetime.fromisoformat),
+    "date": (dt.date, dt.date.isoformat, dt.date.fromisoformat),
+    "datetime64": (np.datetime64, str, np.datetime64),
+}
 
 _MACHINE = "kernel trainer scale warm_start"
 _CLASSIFIER = f"{_MACHINE} class_weight multiclass probability"
@@ -47,19 +55,17 @@ _IN_FORMAT_1 = {
 }
 
 
-def _without_code(trainer: trainers.Trainer) -> trainers.Trainer:
-    """The trainer, short of any of the user's code. No prediction depends on that."""
-    settings: dict[str, Any] = trainer.get_params(deep=False)
-    built_in = type(trainer) in _BUILT_IN.values()
-    if built_in and trainer.callback is None:
-        return trainer
-    lost = "The trainer's callback" if built_in else f"The trainer {type(trainer).__name__}"
-    warn(f"{lost} is your own code, and is left out of the file. pickle would keep it.")
-    if not built_in:
-        trainer = trainers.Automatic()
-        settings = {name: settings[name] for name in trainer.get_params() if name in settings}
-    settings["callback"] = None
-    return type(trainer)(**settings)
+def savable(*kinds: type) -> None:
+    """Let files hold some of the toolbox's own classes from a higher layer, by their parameters."""
+    _BUILT_IN.update({kind.__name__: kind for kind in kinds})
+
+
+def without_code(trainer: trainers.Trainer) -> trainers.Trainer:
+    """The trainer's settings, short of any of the user's code."""
+    kind = type(trainer) if type(trainer) in _BUILT_IN.values() else trainers.Automatic
+    settings = trainer.get_params(deep=False)
+    kept = {name: settings[name] for name in kind().get_params() if name in settings}
+    return kind().set_params(**kept | {"callback": None})
 
 
 def _stored_parameters(value: Any) -> dict[str, Any]:
@@ -68,31 +74,37 @@ def _stored_parameters(value: Any) -> dict[str, Any]:
         name: each for name, each in value.get_params(deep=False).items() if name != "backend"
     }
     if hasattr(stored.get("categorical"), "__len__") and not isinstance(stored["categorical"], str):
-        stored["categorical"] = list(stored["categorical"])  # an array would be stored as floats
+        stored["categorical"] = list(stored["categorical"])  # it may be a set
     return stored
 
 
 def encode(value: Any) -> Any:
-    if isinstance(value, trainers.Trainer):
-        value = _without_code(value)
-    if type(value) in _BUILT_IN.values():
+    if type(value) in _BUILT_IN.values() and getattr(value, "callback", None) is None:
         parameters = {name: encode(each) for name, each in _stored_parameters(value).items()}
         return {"class": type(value).__name__, "parameters": parameters}
+    if isinstance(value, trainers.Trainer):
+        raise ValueError(
+            f"save cannot hold {value!r}, since loading never runs code from a file. Use pickle. "
+            "Or first set_params(trainer=None), which changes no prediction."
+        )
     if isinstance(value, Mapping):
         return {"pairs": [[encode(key), encode(each)] for key, each in value.items()]}
-    if isinstance(value, list | tuple):
-        return [encode(each) for each in value]
-    if isinstance(value, Default):
-        return {"default": float(value)}
-    if isinstance(value, np.generic):
+    if isinstance(value, list | tuple | range):
+        items = [encode(each) for each in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
+    for name, (kind, to_plain, _) in _TAGGED.items():
+        if isinstance(value, kind):
+            return {name: to_plain(value)}
     if value is None or isinstance(value, str | int | float):
         return value
-    if hasattr(value, "__array__"):
-        return {"array": np.asarray(value, float).tolist()}
+    if hasattr(value, "__array__") and np.ndim(value):
+        array = np.asarray(value)
+        return {"array": array.tolist()} if array.dtype.kind == "f" else encode(array.tolist())
     raise ValueError(
-        f"save cannot hold {type(value).__name__}, which depends on your own code: loading never "
-        "runs code from a file. Use pickle, which works for every machine."
+        f"save cannot hold {type(value).__name__}, which depends on your own code or another "
+        "library's: loading never runs code from a file. Use pickle, which holds anything."
     )
 
 
@@ -102,12 +114,17 @@ def decode(value: Any, version: int) -> Any:
     if not isinstance(value, dict):
         return value
     if value.keys() == {"pairs"}:
-        return dict(value["pairs"])
+        return dict(decode(value["pairs"], version))
+    if value.keys() == {"tuple"}:
+        return tuple(decode(value["tuple"], version))
     if value.keys() == {"array"}:
         return np.array(value["array"], float)
-    if value.keys() == {"default"}:
-        return Default(value["default"])
-    require(value, "an object has none of the fields 'class', 'pairs', 'array' and 'default'")
+    for name, (_, _, from_plain) in _TAGGED.items():
+        if value.keys() == {name}:
+            return from_plain(value[name])
+    require(
+        value, f"an object lacks a field: 'class', 'pairs', 'tuple', 'array' or one of {[*_TAGGED]}"
+    )
     require_names(value, ("class", "parameters"), "an object")
     kind, parameters = value["class"], value["parameters"]
     require(kind in _BUILT_IN, f"there is no class {kind!r}")

@@ -2,6 +2,7 @@
 
 from ._base import FunctionKernel, Kernel, Multiple, Product, Sum, Traits, resolved, traits
 from ._distance import RBF, Laplacian
+from ._dot_evaluators import centred_power
 from ._dot_product import Linear, Polynomial, Sigmoid
 from ._evaluator import Evaluator
 from ._feature_maps import FeatureMap
@@ -32,6 +33,7 @@ __all__ = [
     "Sigmoid",
     "Sum",
     "Traits",
+    "centred_power",
     "check_training_rows",
     "drowning_feature",
     "project",

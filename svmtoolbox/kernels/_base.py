@@ -15,6 +15,8 @@ from ._transform import RowTransform
 if TYPE_CHECKING:
     from ._space import FeatureSpace
 
+_DEEPEST = 64  # levels of sums, products and multiples, well within Python's limit on recursion
+
 
 class Traits(NamedTuple):
     """What the other layers need to know of a kernel.
@@ -90,11 +92,11 @@ class Kernel(Parameterised, ABC):
         """The matrix of kernel values k(A[i], B[j]), of shape (len(A), len(B))."""
 
     def __add__(self, other: "Kernel") -> "Kernel":
-        return Sum(left=self, right=other) if isinstance(other, Kernel) else NotImplemented
+        return _joined(Sum, self, other) if isinstance(other, Kernel) else NotImplemented
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         if isinstance(other, Kernel):
-            return Product(left=self, right=other)
+            return _joined(Product, self, other)
         if isinstance(other, numbers.Real):
             return Multiple(factor=other, kernel=self)
         return NotImplemented
@@ -250,6 +252,8 @@ class Composite(CompiledKernel):
         return {name: part for name, part in own.items() if isinstance(part, Kernel)}
 
     def _check_parameters(self) -> None:
+        if _depth(self) > _DEEPEST:
+            raise ValueError(f"Kernels may be nested up to {_DEEPEST} deep. Multiply some out.")
         if len({traits(part).is_matrix for part in self._parts.values()}) > 1:
             raise ValueError("Precomputed() cannot be combined with a kernel that needs features.")
         if any(traits(part).has_landmarks for part in self._parts.values()):
@@ -273,6 +277,26 @@ class Composite(CompiledKernel):
     def _resolved(self, features: int, variances: Array | None) -> Kernel:
         parts = {name: resolved(part, features, variances) for name, part in self._parts.items()}
         return copy.copy(self).set_params(**parts)
+
+
+def _depth(kernel: Kernel) -> int:
+    parts = (getattr(kernel, name, None) for name in ("left", "right", "kernel"))
+    return 1 + max((_depth(part) for part in parts if isinstance(part, Kernel)), default=0)
+
+
+def _joined(kind: type[Composite], left: Kernel, right: Kernel) -> Kernel:
+    """A sum or a product. A long one is regrouped by halves, so that it never gets too deep."""
+
+    def terms(kernel: Any) -> list[Kernel]:
+        return terms(kernel.left) + terms(kernel.right) if type(kernel) is kind else [kernel]
+
+    def halved(some: list[Kernel]) -> Kernel:
+        half = len(some) // 2
+        return kind(left=halved(some[:half]), right=halved(some[half:])) if half else some[0]
+
+    if max(_depth(left), _depth(right)) < _DEEPEST // 2:
+        return kind(left=left, right=right)
+    return halved(terms(left) + terms(right))
 
 
 def _bracketed(kernel: Kernel) -> str:

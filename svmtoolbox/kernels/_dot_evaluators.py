@@ -180,6 +180,16 @@ class LinearEvaluator(DotEvaluator):
         return rows + cols
 
 
+@np.errstate(over="ignore", invalid="ignore")
+def centred_power(s: float, a: Any, b: Any, e: Any, degree: int) -> tuple[Any, Any]:
+    """`CentredPolynomial`'s value, and (s + a)^d - s^d, for anything that adds and multiplies."""
+    K, P, Q, S = e, a, b, s
+    for _ in range(degree - 1):
+        K = (a + s + b + e) * K + (e + b) * P + (a + e) * Q + e * S
+        P, Q, S = (a + s) * P + a * S, (b + s) * Q + b * S, s * S
+    return K, P
+
+
 class CentredPolynomial(Evaluator):
     """The polynomial kernel on data far from zero, with the huge common terms never formed.
 
@@ -202,14 +212,7 @@ class CentredPolynomial(Evaluator):
         return A, self._gamma * _along(self._origin, A, np.arange(X.shape[0]))
 
     def _recur(self, a: Array, b: Array, e: Array) -> tuple[Array, Array]:
-        """The centred kernel, and (s + a)^d - s^d."""
-        s = float(self._s)
-        K, P, Q, S = e, a, b, s
-        with np.errstate(over="ignore", invalid="ignore"):
-            for _ in range(self._degree - 1):
-                K = (s + a + b + e) * K + (b + e) * P + (a + e) * Q + e * S
-                P, Q, S = (s + a) * P + a * S, (s + b) * Q + b * S, s * S
-        return K, P
+        return centred_power(float(self._s), a, b, e, self._degree)
 
     def fill(self, A: Any, rows: Array, B: Any, cols: Array, out: Array) -> None:
         e = self._gamma * self._linear.block(A[0], rows, B[0], cols)

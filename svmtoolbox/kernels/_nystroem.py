@@ -145,6 +145,9 @@ class LandmarkSpace(FeatureSpace):
         text = f"{count} landmarks, which miss {100 * self.error:.2g}% of the kernel's trace"
         return super().facts() | {"approximation": text}
 
+    def for_predicting_from(self, kept: Array, X: Rows) -> Self:
+        return replace(self, landmarks=X)  # a sum over landmarks needs only those that are in it
+
     def matches(self, other: FeatureSpace) -> bool:
         return self is other
 

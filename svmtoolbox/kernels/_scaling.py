@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, dense_column, deviation
+from ..common import Array, Rows, dense_column, deviation, row_blocks
 from ._base import Traits
 from ._transform import RowTransform
 
@@ -94,8 +94,13 @@ def _extremes(X: Rows, shares: Array) -> tuple[Array, Array, Array]:
         ]
         held.append(1 - np.bincount(X.indices, each, len(low)))
     else:
-        low, high = X.min(axis=0), X.max(axis=0)
-        held = [np.einsum("i,ij->j", shares, X == value) for value in (low, high, 0)]
+        blocks = row_blocks(X)
+        low = np.min([X[at].min(axis=0) for at in blocks], axis=0)
+        high = np.max([X[at].max(axis=0) for at in blocks], axis=0)
+        held = [
+            np.sum([np.einsum("i,ij->j", shares[at], X[at] == value) for at in blocks], axis=0)
+            for value in (low, high, 0)
+        ]
     return low, high, np.max(held, axis=0) > 0.5 + 1e-9
 
 

@@ -127,7 +127,7 @@ class FeatureSpace(Storable):
 
     def weights(self, X: Rows, rows: Array, coefficients: Array) -> Array | None:
         """The w with w.x = sum_j coefficients_j k(X[rows_j], x) up to a constant, in the units of
-        X; or None if the kernel is not the linear one."""
+        X and narrowed as the transform does; or None if the kernel is not the linear one."""
         vectors = self.evaluator.prepare(X[rows], rows) if len(rows) else None
         placed = self.evaluator.weights(vectors, np.arange(len(rows)), coefficients[None])
         if placed is None:
@@ -135,14 +135,12 @@ class FeatureSpace(Storable):
         total = math.fsum(coefficients.tolist())
         if self.centred and abs(total) < 1e-6 * np.abs(coefficients).sum():
             total = 0.0  # as the constraint has it. A huge origin would magnify the rounding.
-        return self.transform.in_original_units(
-            placed[0] + total * self.transform.origin, X.shape[1]
-        )
+        return self.transform.in_original_units(placed[0] + total * self.transform.origin)
 
     def weight_vector(self, X: Rows, rows: Array, coefficients: Array) -> Rows:
         """With the linear kernel, the row v for which k(v, x) is that sum."""
         w: Any = self.weights(X, rows, coefficients)
-        v = self.transform.row_at(w)[None]
+        v = self.transform.at_full_width(self.transform.row_at(w)[None], X.shape[1])
         return sparse.csr_array(v) if sparse.issparse(X) else v
 
     def for_weight_vectors(self) -> Self:
@@ -163,9 +161,13 @@ class FeatureSpace(Storable):
         """Some of the training rows, and the space in which the others were never there."""
         return X[kept], self
 
-    def for_predicting_from(self, kept: Array) -> Self:
+    def for_predicting_from(self, kept: Array, X: Rows) -> Self:
         """The space for a machine that keeps only some training rows, and takes the same input."""
         return self
+
+    def without_other_rows(self, X: Rows) -> Rows:
+        """The rows that such a machine has kept, short of anything that they hold of the others."""
+        return X
 
 
 def _own_columns(K: Rows) -> RowTransform:
@@ -193,7 +195,11 @@ class MatrixSpace(FeatureSpace):
         K = _in_row_order(X[kept][:, kept])
         return K, replace(self, transform=_own_columns(K))
 
-    def for_predicting_from(self, kept: Array) -> Self:
+    def without_other_rows(self, X: Rows) -> Rows:
+        is_kept = np.isin(np.arange(X.shape[1]), self.transform.columns)  # type: ignore[arg-type]
+        return check_rows(X * is_kept)
+
+    def for_predicting_from(self, kept: Array, X: Rows) -> Self:
         assert self.transform.columns is not None
         return replace(self, transform=RowTransform(self.transform.columns[kept]))
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, holds_vectors
+from ..common import MOST_DENSE, Array, Rows, blockwise, holds_vectors, row_blocks
 from ..pickles import Storable
 
 _SAMPLE = 127  # rows that the centre and the density are judged from
@@ -19,7 +19,7 @@ def _subtract(X: Rows, centre: Array) -> Rows:
     if len(shifted) == 0:
         return X
     if not sparse.issparse(X):
-        return X - centre
+        return blockwise(lambda rows: rows - centre, X)
     n, count = X.shape[0], len(shifted)
     repeated = np.tile(centre[shifted], n), np.tile(shifted, n), np.arange(n + 1) * count
     return X - sparse.csr_array(repeated, shape=X.shape)
@@ -159,9 +159,10 @@ class RowTransform(Storable):
                     U.indices, each * (U.data - mean[U.indices]) ** 2, width
                 )
             else:
-                mean = np.einsum("i,ij->j", shares, U)
-                U = U - mean
-                variance = np.einsum("i,ij,ij->j", shares, U, U)
+                mean, variance = np.einsum("i,ij->j", shares, U), np.zeros(U.shape[1])
+                for at in row_blocks(U):
+                    apart = U[at] - mean
+                    variance += np.einsum("i,ij,ij->j", shares[at], apart, apart)
         if not np.isfinite(variance).all():
             raise ValueError(
                 "The variance of X overflows. Divide its largest columns by a constant."
@@ -200,37 +201,49 @@ class RowTransform(Storable):
             return U
         if self.is_sparse:
             return sparse.csr_array((U.data * factors[U.indices], U.indices, U.indptr), U.shape)
-        return U * factors
+        return blockwise(lambda rows: rows * factors, U)
 
     def from_origin(self, U: Rows) -> Rows:
         """Placed rows, measured from the kernel's own origin and not from the centre."""
         return _subtract(U, -self.origin)
 
-    def in_original_units(self, w: Array, width: int) -> Array:
-        """Weights on placed rows, as weights on the original ones."""
-        return self._at_full_width(w if self.deviation is None else w / self.deviation, width)
+    def in_original_units(self, w: Array) -> Array:
+        """Weights on placed rows, as weights on narrowed ones."""
+        return w if self.deviation is None else w / self.deviation
 
     def row_at(self, w: Array) -> Array:
-        """The row that the kernel sees as these weights, which are on the original rows."""
-        if self.deviation is None:
-            return w
-        return self.mean_of(len(w)) + w * self.deviation_of(len(w)) ** 2
+        """The narrowed row that the kernel sees as these weights, which are on such rows."""
+        return (
+            w if self.mean is None or self.deviation is None else self.mean + w * self.deviation**2
+        )
+
+    def at_full_width(self, narrowed: Array, width: int) -> Rows:
+        """Rows with every feature. They are sparse if there are more than `MOST_DENSE`."""
+        if self.columns is None:
+            return narrowed
+        compact = sparse.csr_array(narrowed[:, :-1])
+        entries = compact.data, self.columns[compact.indices], compact.indptr
+        wide = sparse.csr_array(entries, (len(narrowed), width))
+        return wide if width > MOST_DENSE else wide.toarray()
 
     def about_origin(self) -> Self:
         """The same, for rows near the point that the kernel sees as zero."""
         return self if self.mean is not None and self.mean.any() else self.uncentred()
 
+    def centre_of(self, width: int) -> Array:
+        return self._per_feature(self.centre, width)
+
     def mean_of(self, width: int) -> Array:
         """What scaling subtracts from each of the original features."""
-        return np.zeros(width) if self.mean is None else self._at_full_width(self.mean, width)
+        return np.zeros(width) if self.mean is None else self._per_feature(self.mean, width)
 
     def deviation_of(self, width: int) -> Array:
         """What scaling then divides each by."""
         if self.deviation is None:
             return np.ones(width)
-        return self._at_full_width(self.deviation, width, self.deviation[-1])
+        return self._per_feature(self.deviation, width, self.deviation[-1])
 
-    def _at_full_width(self, values: Array, width: int, elsewhere: float = 0.0) -> Array:
+    def _per_feature(self, values: Array, width: int, elsewhere: float = 0.0) -> Array:
         if self.columns is None:
             return values
         wide = np.full(width, elsewhere) if elsewhere else np.zeros(width)

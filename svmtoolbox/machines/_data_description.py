@@ -104,7 +104,7 @@ class DataDescription(Detector):
         return math.sqrt(max(2 * self.solution.objective + (self.alpha[self.support] * f).sum(), 0))
 
     @property
-    def w(self) -> Array:
+    def w(self) -> Any:
         """With the linear kernel, the ball's centre, in the units of X."""
         w, model = super().w, self._fitted
         is_scaled = model.space.transform.deviation is not None

@@ -1,5 +1,6 @@
 """Estimates of a machine's error, searches that minimise them, and the comparison of trainers."""
 
+from ..io import savable
 from ._adaptive_search import AdaptiveSearch
 from ._base import ErrorEstimate, ModelSelection, check_estimate
 from ._bounds import JaakkolaHaussler, RadiusMargin, SupportVectorCount, XiAlpha
@@ -11,9 +12,13 @@ from ._grid_search import GridSearch, grid_axes
 from ._leave_one_out import LeaveOneOut
 from ._path import PathPieces, RegularisationPath
 from ._race import named_trainers
+from ._saved_search import SavedSearch
 from ._search import Search
 from ._span import SpanBound, SpanRule
 from ._study import Study, study_trainers
+
+savable(AdaptiveSearch, GradientSearch, GridSearch, SavedSearch, CrossValidation, LeaveOneOut)
+savable(JaakkolaHaussler, RadiusMargin, SpanBound, SpanRule, SupportVectorCount, XiAlpha)
 
 __all__ = [
     "AdaptiveSearch",

@@ -168,7 +168,9 @@ class _Validator:
             else ScorerMeasure(criterion.scoring, machine, data)
         )
         if not has_own(machine, "fit"):
-            recipe_of(machine).task.training_sets(data)  # report bad data now, and not in a fold
+            recipe = recipe_of(machine)  # report bad data now, and not in a fold
+            recipe.task.check_size(data, recipe.trainer.memory_mb)
+            recipe.task.training_sets(data)
         self._folds = refitters(Refitter(data, start), _splits_for(criterion, machine, data, None))
         self._rows = len(data)
 

@@ -1,5 +1,6 @@
 """Grid search."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +13,8 @@ from ._base import ErrorEstimate
 from ._default_ranges import default_grid
 from ._evaluation import Evaluation, SearchResults
 from ._search import Search
+
+_MOST_POINTS = 100_000
 
 
 class GridSearch(Search):
@@ -58,6 +61,7 @@ class GridSearch(Search):
         if self.grid is None:
             evaluate.grid(grid_axes(default_grid(evaluate)))
         elif isinstance(self.grid, list | tuple) and self.grid:
+            _check_size(len(self.grid))
             evaluate(self.grid)
         else:
             evaluate.grid(grid_axes(self.grid))
@@ -88,12 +92,22 @@ def grid_axes(grid: Any) -> dict[str, list[Any]]:
     for name, values in grid.items():
         if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
             raise TypeError(f"grid[{name!r}] must be a list of values, such as [{values!r}].")
+        values = itertools.islice(values, _MOST_POINTS + 1)
         axes[name] = [v.item() if isinstance(v, np.generic) else snapshot(v) for v in values]
+        _check_size(math.prod(map(len, axes.values())))
         if not axes[name]:
             raise ValueError(f"grid[{name!r}] is empty.")
     if not axes:
         raise ValueError("grid is empty. Name a parameter, or pass None for the default grid.")
     return axes
+
+
+def _check_size(points: int) -> None:
+    if points > _MOST_POINTS:
+        raise ValueError(
+            f"The grid has more than the limit of {_MOST_POINTS:,} points. Give fewer, or use "
+            "AdaptiveSearch."
+        )
 
 
 def _is_open_edge(name: str, best: Any, values: list[Any]) -> bool:

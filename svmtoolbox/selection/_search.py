@@ -1,8 +1,9 @@
 """The base class of searches."""
 
 import numbers
+import os
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
@@ -19,12 +20,14 @@ from ..common import (
     warn,
 )
 from ..fitting import unfitted
+from ..io import save
 from ._base import ErrorEstimate, ModelSelection, check_estimate
 from ._chains import search_threads
 from ._cross_validation import CrossValidation
 from ._dropping import DROPPED
 from ._evaluation import NOT_REACHED, Evaluation, SearchResults
 from ._refits import warn_unless_converged
+from ._saved_search import SavedSearch
 
 
 def _of_best_machine(name: str) -> Any:
@@ -213,6 +216,10 @@ class Search(Summarised, ModelSelection, ABC):
         from ..plotting import plot_search
 
         return plot_search(self._found, ax)
+
+    def save(self, path: str | os.PathLike[str] | BinaryIO) -> None:
+        """Write the search, with its results and its best machine, to a file that `load` reads."""
+        save(self.best_machine, path, SavedSearch.of(self, self._found))
 
     # As an estimator
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,7 +21,8 @@ from ..common import (
     warn,
 )
 from ..fitting import Model, Refitter, check_data, holding, linear_form, model_of
-from ..kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from ..io import named_kernel
+from ..kernels import RBF, Kernel, Linear, Precomputed, Sigmoid
 from ..pickles import Storable
 from ..trainers import REMEDIES, Automatic
 
@@ -88,7 +90,9 @@ class Estimator(Storable, BaseEstimator, ABC):
         check_choice("kernel", self.kernel, ("linear", "poly", "rbf", "sigmoid", "precomputed"))
         self._gamma = gamma = _gamma(self.gamma, X)  # scikit-learn keeps it under this name
         if self.kernel == "poly":
-            return Polynomial(degree=self.degree, gamma=gamma, coef0=self.coef0)
+            return named_kernel(
+                "polynomial", {"degree": self.degree, "gamma": gamma, "coef0": self.coef0}
+            )
         if self.kernel == "sigmoid":
             return Sigmoid(gamma=gamma, coef0=self.coef0)
         return RBF(gamma=gamma) if self.kernel == "rbf" else Linear()
@@ -115,7 +119,9 @@ class Estimator(Storable, BaseEstimator, ABC):
         self.support_vectors_ = self._like_X(vectors)
 
     def _like_X(self, matrix: Any) -> Any:
-        return sparse.csr_matrix(matrix) if self._is_sparse else matrix
+        wants_array = get_config().get("sparse_interface") == "sparray"
+        kind = sparse.csr_array if wants_array else sparse.csr_matrix
+        return kind(matrix) if self._is_sparse else matrix
 
     @property
     def _sign(self) -> float:

@@ -1,11 +1,14 @@
 """What a column can be taken as. Each kind reads its values as numbers, with NaN for a gap."""
 
+import hashlib
 import numbers
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +26,7 @@ _GAP_MARKS = re.compile(
 )
 
 #: Text that one library's CSV reader gives as it is, where another gives a gap.
-_NULLS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"])
+NULLS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"])
 
 
 def as_number(value: Any) -> float | None:
@@ -45,6 +48,7 @@ def folded(value: Any) -> Any:
     return value.strip().casefold() if isinstance(value, str) else value
 
 
+@dataclass(frozen=True)
 class Column(Storable, ABC):
     """The base class of the kinds of column."""
 
@@ -85,19 +89,56 @@ class CategoryColumn(Column):
     """Categories, each read as its *code*: its place among the `values` that have been met.
 
     Unless it `is_exact`, values that differ only in case or surrounding space are one, and blank
-    text or "NA" is a gap.
+    text or "NA" is a gap. In a stripped machine, the values whose codes are in `digests` have been
+    replaced by digests, which can recognise a value but do not show it.
     """
 
     values: tuple[Any, ...] = ()
     is_exact: bool = True
+    digests: tuple[int, ...] = ()
+
+    @cached_property
+    def _hidden(self) -> set[int]:
+        return set(self.digests)
+
+    def is_hidden(self, code: int) -> bool:
+        return code in self._hidden
+
+    @property
+    def holds_text(self) -> bool:
+        return any(isinstance(v, str) for k, v in enumerate(self.values) if not self.is_hidden(k))
+
+    def _key(self, value: Any) -> Any:
+        return value if self.is_exact else folded(value)
+
+    def _digest(self, value: Any) -> str:
+        key = self._key(value)
+        text = str.__str__(key) if isinstance(key, str) else f"#{key if key % 1 else int(key)}"
+        return "#" + hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+    def hiding(self, shown: Collection[int], recognised: Collection[int]) -> Self:
+        """The column with only the values of some codes shown, and digests of some others."""
+        kept, values = {*shown, *self.digests}, list(self.values)
+        hidden = [code for code in range(len(values)) if code not in kept]
+        for code in hidden:
+            values[code] = self._digest(values[code]) if code in recognised else f"#gone {code}"
+        return replace(self, values=tuple(values), digests=tuple(sorted([*self.digests, *hidden])))
 
     def read(self, frame: Frame, place: int) -> tuple[Array, Self]:
         values = frame.values(place)
-        distinct = {
-            v for v in set(values) - {None} if self.is_exact or str(v).strip() not in _NULLS
+        distinct = {v for v in set(values) - {None} if self.is_exact or str(v).strip() not in NULLS}
+        found = {value: _storable(value) for value in distinct}
+        digests = {self.values[code] for code in self.digests}
+        hidden = {
+            value: digest
+            for value, own in (found.items() if digests else ())
+            if (digest := own if own in digests else self._digest(own)) in digests
         }
-        found = self._as_known({value: _storable(value) for value in distinct}, frame.label(place))
-        key = (lambda value: value) if self.is_exact else folded
+        found = (
+            self._as_known({v: found[v] for v in found.keys() - hidden}, frame.label(place))
+            | hidden
+        )
+        key = self._key
         spellings = {key(category): category for category in self.values}
         for category in sorted(map(self._tidied, found.values()), key=_numbers_first):
             spellings.setdefault(key(category), category)
@@ -108,10 +149,11 @@ class CategoryColumn(Column):
 
     def _as_known(self, found: dict[Any, Any], label: str) -> dict[Any, Any]:
         """A reader that sees only a few rows may give 1 for the text "1", or the reverse."""
-        then, now = ({isinstance(v, str) for v in each} for each in (self.values, found.values()))
+        shown = [value for code, value in enumerate(self.values) if not self.is_hidden(code)]
+        then, now = ({isinstance(v, str) for v in each} for each in (shown, found.values()))
         if not (then and now and then.isdisjoint(now)):
             return found
-        known = {as_number(category): category for category in self.values}
+        known = {as_number(category): category for category in shown}
         known.pop(None, None)
         if not known or None in map(as_number, found.values()):
             was, is_now = ("text" if True in each else "numbers" for each in (then, now))

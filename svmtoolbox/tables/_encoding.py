@@ -7,7 +7,16 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, dense_column, deviation, gap_counts, has_gaps, listed
+from ..common import (
+    Array,
+    Rows,
+    dense_column,
+    dense_columns,
+    deviation,
+    gap_counts,
+    has_gaps,
+    listed,
+)
 from ..pickles import Storable
 from ._filling import Fills
 from ._notices import notice
@@ -84,8 +93,7 @@ class Encoding(Storable):
             return numeric
         blocks = [_one_hot(_codes(X, j), own, self.unseen) for j, own in self.codes.items()]
         if self.marked:
-            marked = X[:, list(self.marked)]
-            gaps = np.isnan(marked.toarray() if sparse.issparse(marked) else marked)
+            gaps = np.isnan(dense_columns(X, list(self.marked)))
             blocks.append(sparse.csr_array(gaps, dtype=float))
         if sparse.issparse(X) or self.indicators > max(_MOST_DENSE, numeric.shape[1]):
             return sparse.hstack([sparse.csr_array(numeric), *blocks], "csr").sorted_indices()
@@ -108,6 +116,14 @@ class Encoding(Storable):
             codes = own[features[:, start : start + len(own)].argmax(axis=1)]
             X[:, j], start = np.where(codes == GAP, np.nan, codes), start + len(own)
         return X
+
+    def codes_in(self, features: Rows) -> dict[int, Array]:
+        """For each column of categories, the codes whose indicators are not all zero."""
+        start, found = features.shape[1] - self.indicators, {}
+        for j, own in self.codes.items():
+            found[j] = own[np.unique(features[:, start : start + len(own)].nonzero()[1])]
+            start += len(own)
+        return found
 
     def feature_names(self, schema: Schema, names: Array) -> Array:
         """Given the columns' names. An indicator is called "column=category"."""

@@ -209,6 +209,9 @@ class TableFrame(Frame):
         table = self._table if len(columns) == self.shape[1] else self._table[:, columns]
         if table.implementation.is_pandas():  # which casts a wide table far sooner by itself
             return np.asarray(table.to_native().to_numpy(np.float64, na_value=np.nan))
+        if table.implementation.is_pyarrow():  # whose own cast refuses to round large integers
+            own = (each.cast("float64", safe=False) for each in table.to_native().columns)
+            return np.column_stack([each.to_numpy() for each in own])
         return np.asarray(table.select(narwhals.all().cast(narwhals.Float64)).to_numpy())
 
     def values(self, column: int) -> list[Any]:

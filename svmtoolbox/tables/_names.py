@@ -39,6 +39,13 @@ def column_number(column: Any, names: Array | None, width: int, what: str = "fea
     raise ValueError(f"There is no {what} {column!r}. Give a number below {width}{known}.")
 
 
+def _text(name: Any) -> str:
+    is_tuple = isinstance(name, tuple)
+    return str(
+        tuple(v.item() if isinstance(v, np.generic) else v for v in name) if is_tuple else name
+    )
+
+
 def places_by_name(
     names: Array | None, given: Array | None, unused: Collection[int] = ()
 ) -> dict[int, int] | None:
@@ -48,7 +55,7 @@ def places_by_name(
     """
     if names is None or given is None or names.tolist() == given.tolist():
         return None
-    known, found = list(map(str, names)), list(map(str, given))  # as a saved machine holds them
+    known, found = list(map(_text, names)), list(map(_text, given))  # as older files hold them
     if known == found:
         return None
     places = dict(zip(found, range(len(found))))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_rows, listed
+from ..common import MOST_DENSE, Array, Rows, check_rows, listed
 from ._columns import UnusedColumn
 from ._frames import CATEGORIES, Frame, as_table, frame_of
 from ._identifiers import useless_columns
@@ -58,6 +58,10 @@ class TrainingTable:
             self._rows = check_rows(X, copy=True, missing="keep", names=self.names)
         self.length: int = (frame or self._rows).shape[0]
         width = (frame or self._rows).shape[1]
+        if treatments and width > MOST_DENSE:
+            raise ValueError(
+                f"categorical and treat take up to {MOST_DENSE:,} columns, not {width:,}."
+            )
         for name, treatment in treatments or ():
             j = column_number(name, self.names, width, "column")
             if self._stated.setdefault(j, treatment) != treatment:
@@ -87,7 +91,7 @@ class TrainingTable:
             X, schema = self._schema(frame, np.flatnonzero(weights)).read_frame(frame)
             X = check_rows(X, copy=True, missing="keep", names=self.names)
             text = [j for j in schema.categories if frame.kind(j) != CATEGORIES]
-        if not keeps_all:
+        if not keeps_all and X.shape[1] <= MOST_DENSE:
             times = schema.columns.keys() & set(schema.dates)
             decided = {*self._stated, *schema.unused, *times, *schema.categories.keys() - set(text)}
             found = useless_columns(X, self.names, text, targets, weights)

@@ -14,11 +14,16 @@ import numpy as np
 
 from ..common import Array
 from ..gram import Features
+from ._gradient import distinct_rows
 from ._linear_system import LinearSystem
 from ._problem import DualProblem
 from ._state import TrainingState
 
 Solver = Callable[[Array], Array]
+
+
+def _row_count(problem: DualProblem) -> int:
+    return int(np.count_nonzero(np.bincount(problem.rows)))
 
 
 def _useful_features(problem: DualProblem, rows: int) -> Features | None:
@@ -28,7 +33,7 @@ def _useful_features(problem: DualProblem, rows: int) -> Features | None:
 
 def bytes_needed(problem: DualProblem) -> int:
     """For the matrix and its factor."""
-    rows = len(np.unique(problem.rows))
+    rows = _row_count(problem)
     F = _useful_features(problem, rows)
     return 16 * (rows if F is None else F.dimension) ** 2
 
@@ -83,8 +88,8 @@ class BarrierSystem:
 
     def __init__(self, state: TrainingState) -> None:
         problem, active = state.problem, state.active
-        rows, self._row = np.unique(problem.rows[active], return_inverse=True)
-        F = _useful_features(problem, len(np.unique(problem.rows)))
+        rows, self._row = distinct_rows(problem.rows[active], len(problem.gram))
+        F = _useful_features(problem, _row_count(problem))
         self._kernel = _WholeKernel(state, rows) if F is None else _LowRankKernel(state, F, rows)
         self._ridge = 0.0 if problem.ridge is None else problem.ridge[active]
         self.groups = problem.group[active] == np.arange(len(problem.totals))[:, None]

@@ -48,6 +48,8 @@ class Batch:
         For each problem, whether it is solved and certified.
     """
 
+    algorithm = "SMO"
+
     def __init__(self, problem: DualProblem, edges: Array, start: Array) -> None:
         self.problem, self.edges, count = problem, edges, len(edges) - 1
         self.beta = np.minimum(np.maximum(start, problem.lower), problem.upper)
@@ -90,13 +92,17 @@ class Batch:
         self._evaluations = -(-matrix.evaluations // len(sizes))
         self._seconds = (clock() - began) / len(sizes)
 
+    @property
+    def objectives(self) -> Array:
+        return self._figures[:, 2]
+
     def solution(self, k: int) -> Solution:
         """The solution of problem k, which must have passed."""
         *start, objective, violation, gap, steps = self._figures[k].tolist()
         costs, own = (int(steps), self._evaluations, self._seconds), slice(*self.edges[k : k + 2])
         end = steps, self._seconds, self._evaluations, objective, violation
         history = history_table([(0, 0, 0, *start), end])
-        details = self.multipliers[k], self.gradient[own], self.errors[own], "SMO"
+        details = self.multipliers[k], self.gradient[own], self.errors[own], self.algorithm
         figures = objective, gap, violation, *costs
         return Solution("converged", *figures, self.beta[own], history, *details)
 

@@ -7,7 +7,7 @@ from math import sqrt
 
 import numpy as np
 
-from ..common import Array, checkpoint, parallel_map
+from ..common import Array, checkpoint, parallel_map, row_blocks
 from ..jit import compiled, dot
 from ..kernels import times_transposed
 from ._cholesky import solve_backward, solve_forward
@@ -31,7 +31,8 @@ class LinearSystem:
             if first:
                 _subtract_earlier_columns(panel, L[first:, :first], threads)
             _factorise(panel, diagonal[own])
-            L[first:, own] = panel
+            for at in row_blocks(L[first:]):  # the first panel touches all of L's memory
+                L[first:][at, own] = panel[at]
 
     def solve(self, values: Array) -> Array:
         x = np.array(values, float)

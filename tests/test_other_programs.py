@@ -139,8 +139,11 @@ class TestOnnxOnATable:
         assert_agrees(SVM().fit(table, Y), table, {"X": table.to_numpy(float)})
 
     def test_categories_alone(self):
-        table = self.TABLE[["ward"]]
-        assert_agrees(SVM().fit(table, Y), table, {"ward": self.inputs(self.TABLE)["ward"]})
+        table = pd.DataFrame({"road": np.where(Y > 0, "straße", "weg")})
+        later = np.array(["STRASSE", "Straße", "weg"], object)
+        assert_agrees(SVM().fit(table, Y), {"road": later}, {"road": later})
+        with pytest.raises(ValueError, match="too large for float64"):
+            st.to_onnx(SVM(categorical="n").fit(pd.DataFrame({"n": 2**60 + Y}), Y))
 
 
 class TestLibsvm:
@@ -203,6 +206,8 @@ class TestLibsvm:
     def test_neither_file_is_written_if_one_cannot_be(self):
         with pytest.raises(FileNotFoundError):
             st.write_libsvm_model("svm.model", SVM().fit(X, Y), range_file="nowhere/svm.range")
+        with pytest.raises(ValueError, match="another file"):
+            st.write_libsvm_model("svm.model", SVM().fit(X, Y), range_file="svm.model")
         assert not Path("svm.model").exists()
 
 

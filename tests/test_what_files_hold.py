@@ -6,6 +6,7 @@ import io
 import json
 import os
 import pickle
+import threading
 import zipfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from shared import values
 from sklearn.model_selection import KFold
 
 import svmtoolbox as st
+from svmtoolbox.fitting import holding, model_of
 
 SVM = st.SupportVectorMachine
 X, Y = st.datasets.moons(120, noise=0.2)
@@ -76,6 +78,33 @@ class TestStrip:
         table = self.TABLE.astype({"town": "category"}).set_axis(self.TOWNS)
         small = OwnPredict().fit(table, Y).strip(vectors=3)
         assert len(self.towns_in(pickle.dumps(small))) == 3
+
+    def test_no_value_of_another_row(self):
+        rows = np.random.default_rng(0).normal([40, 5e4], [10, 1e4], (119, 2))
+        small = SVM().fit(rows, rows[:, 0] > 40).strip(vectors=2)
+        for content in saved(small), pickle.dumps(small):
+            assert sum(value.tobytes() in content for value in rows.flat) == 4
+
+    @pytest.mark.parametrize("C", [1e-3, 1])
+    def test_w_alone_on_offset_and_uneven_columns(self, C):
+        rows = np.random.default_rng(0).normal([40, 5e4, 0], [10, 1e4, 1], (201, 3))
+        svm = SVM(kernel=st.Linear(), C=C).fit(rows, rows[:, 0] > 40)
+        assert len(svm.strip().support) == 1
+        np.testing.assert_allclose(values(svm.strip(vectors=8), rows), values(svm, rows), atol=1e-7)
+
+    def test_rows_that_are_objects(self):
+        kernel = st.FunctionKernel(lambda A, B: [[len(set(a) & set(b)) for b in B] for a in A])
+        svm = SVM(kernel=kernel).fit(list(self.TOWNS), Y)
+        np.testing.assert_allclose(
+            values(svm.strip(), self.TOWNS), values(svm, self.TOWNS), atol=1e-9
+        )
+
+    def test_a_machine_that_an_earlier_release_stripped(self):
+        svm = SVM(categorical="town").fit(self.TABLE, Y)
+        old = holding(svm, model_of(svm).stripped())
+        np.testing.assert_allclose(
+            values(old.strip(), self.TABLE), values(svm, self.TABLE), atol=1e-9
+        )
 
     def test_landmarks(self):
         small = SVM(kernel=st.Nystroem(st.RBF(), 40)).fit(X, Y).strip(vectors=3)
@@ -159,6 +188,9 @@ def test_names_that_a_file_cannot_hold_are_refused():
 def test_labels_that_would_merge_are_refused():
     with pytest.raises(ValueError, match="too large"):
         SVM().fit(X[:3], [-1, 10**19, 10**19 + 1])
+    with pytest.raises(ValueError, match="too large"):
+        st.write_libsvm("rows.svm", X[:2], np.array([2**60, 2**60 + 1]))
+    assert SVM().fit(X[:2], [10**19, 10**20]).classes_.tolist() == [10**19, 10**20]
 
 
 @pytest.mark.filterwarnings("ignore:The best point is on", "ignore:.*is not a bound")
@@ -213,6 +245,22 @@ def test_a_trainer_with_code_is_refused_until_it_is_let_go(trainer):
         svm.save("svm.npz")
     assert not Path("svm.npz").exists()
     assert np.array_equal(values(reloaded(svm.set_params(trainer=None)), X), values(svm, X))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")
+def test_a_machine_passes_through_a_pipe():
+    os.mkfifo("pipe")
+    svm = SVM().fit(X, Y)
+    threading.Thread(target=svm.save, args=["pipe"], daemon=True).start()
+    assert np.array_equal(st.load("pipe").alpha, svm.alpha)
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="there is no /dev/stdout")
+def test_standard_output_is_added_to(capfd):
+    os.write(1, b"before\n")
+    st.write_libsvm("/dev/stdout", [[2]], [1])
+    os.write(1, b"after\n")
+    assert capfd.readouterr().out == "before\n1 1:2\nafter\n"
 
 
 WRITERS = {

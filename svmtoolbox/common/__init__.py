@@ -36,6 +36,7 @@ from ._validation import (
     check_rows,
     check_weights,
     holds_vectors,
+    refuse_merging,
 )
 
 __all__ = [
@@ -77,6 +78,7 @@ __all__ = [
     "not_fitted",
     "optional",
     "parallel_map",
+    "refuse_merging",
     "row_blocks",
     "scatter",
     "shielded",

@@ -215,6 +215,15 @@ def check_groups(groups: Any, n: int) -> Array:
     return groups
 
 
+def refuse_merging(y: Any, floats: Array) -> None:
+    """Raise if some of y's whole numbers have become one, as `floats`."""
+    is_large = np.abs(floats).max(initial=0) >= 2**53
+    if is_large and len(set(np.ravel(np.asarray(y, object)).tolist())) > len(set(floats.tolist())):
+        raise ValueError(
+            "y holds whole numbers too large for float64 to tell apart. Renumber them."
+        )
+
+
 def check_labels(y: Any, n: int) -> Array:
     """One class label per row, copied: all text, or all booleans or whole numbers."""
     labels = _one_per_row(y, "y", n)
@@ -228,13 +237,13 @@ def check_labels(y: Any, n: int) -> Array:
             if item is None or (isinstance(item, float) and np.isnan(item)):
                 _refuse_non_finite(np.nan, "y", f"row {row}")
         labels = np.array(items)
+        if labels.dtype == object and all(type(item) is int for item in items):  # beyond 64 bits
+            labels = labels.astype(float)
         if any(is_text) or labels.dtype.kind not in "biuf":
             kinds = ", ".join(sorted({type(item).__name__ for item in items}))
             raise ValueError(f"Unknown label type: y holds {kinds}. Use all text or all numbers.")
-    if labels.dtype.kind == "f" and np.abs(labels).max(initial=0) >= 2**53:
-        given = np.ravel(np.asarray(y, object)).tolist()
-        if len(set(given)) > len(set(labels.tolist())):
-            raise ValueError("y holds labels too large for NumPy to tell apart. Pass them as text.")
+    if labels.dtype.kind == "f":
+        refuse_merging(y, labels)
     if labels.dtype.kind in "fc":
         fractional = check_numbers(labels, "y", n) % 1 != 0
         if fractional.any():

@@ -37,9 +37,12 @@ def _without_other_rows(few: Model, whole: Model) -> Model:
     columns: dict[int, Any] = dict(read.schema.columns)
     for j, used in data.encoding.codes_in(data.X).items():
         shown = {*used.tolist(), *(dense_column(read.X, j).tolist() if few.has_bounds else ())}
-        columns[j] = columns[j].hiding(
-            shown, set(dense_column(rows.X, j)[rows.weights > 0].tolist())
+        had = (
+            dense_column(rows.X, j)[rows.weights > 0]
+            if whole.has_all_rows
+            else data.encoding.codes[j]
         )
+        columns[j] = columns[j].hiding(shown, set(had.tolist()))
     X = few.space.without_other_rows(data.X)
     read = replace(
         read, X=X if data.X is read.X else read.X, schema=replace(read.schema, columns=columns)
@@ -70,6 +73,9 @@ def _on_weights(model: Model) -> Model | None:
     few = replace(few, parts=parts, space=space.for_weight_vectors())
     sample = data.X[np.arange(0, len(data), len(data) // 256 + 1)]
     f = model.values(sample)  # a huge offset in X can round away what the support vectors keep
+    excess = np.median(few.values(sample) - f, axis=0).tolist()  # b has the rounding of their sum
+    parts = [replace(p, offset=p.b + more, b=p.b + more) for p, more in zip(parts, excess)]
+    few = replace(few, parts=parts)
     return (
         few if np.abs(few.values(sample) - f).max() <= _ROUNDING * max(np.abs(f).max(), 1) else None
     )

@@ -153,6 +153,9 @@ def open_archive(source: PathLike | BinaryIO) -> Iterator[Archive]:
     if isinstance(source, str | os.PathLike):
         content: Any = Path(source).expanduser()
         path, length = content, content.stat().st_size
+        if content.is_fifo():  # in which a zip file's reader could not go back
+            content = io.BytesIO(path.read_bytes())
+            length = content.getbuffer().nbytes
     else:
         content = io.BytesIO(_binary(source, "read").read())
         path, length = getattr(source, "name", "The file"), content.getbuffer().nbytes

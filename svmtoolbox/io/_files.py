@@ -7,6 +7,7 @@ import lzma
 import os
 import secrets
 import shutil
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,8 @@ from typing import Any, TextIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_STREAMS = "/dev/stdout", "/dev/stderr", "/dev/fd/"  # even where they lead to a regular file
+#: Opened anew, these would start again at the top of a file that the shell has sent them to.
+_DESCRIPTORS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -33,22 +35,29 @@ def reading(path: PathLike) -> Iterator[TextIO]:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is complete.
+    """A draft to write, which takes the place of `path` only once it is complete.
 
-    A pipe or a device has no place to take, and is itself the file to write.
+    A pipe or a device stays in its place, and the draft is copied into it.
     """
     given = Path(path).expanduser()
-    if (given.exists() and not given.is_file()) or str(given).startswith(_STREAMS):
-        yield given
-        return
-    target = given.resolve()
-    if not target.parent.is_dir():
+    target, descriptor = given.resolve(), _DESCRIPTORS.get(str(given))
+    is_stream = descriptor is not None or (given.exists() and not given.is_file())
+    if not (is_stream or target.parent.is_dir()):
         raise FileNotFoundError(f"Cannot write {given}: there is no folder {target.parent}.")
-    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+    if given.is_file() and not (os.access(given, os.W_OK) and given.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "The file is read-only", str(given))
-    draft = target.with_name(f".{secrets.token_hex(8)}{given.suffix[:8]}")
+    folder = Path(tempfile.gettempdir()) if is_stream else target.parent
+    draft = folder / f".{secrets.token_hex(8)}{given.suffix[:8]}"
     try:
+        draft.touch(0o600 if is_stream else 0o666, exist_ok=False)
         yield draft
+        if is_stream:
+            with (
+                draft.open("rb") as file,
+                open(os.dup(descriptor) if descriptor else given, "wb") as stream,
+            ):
+                shutil.copyfileobj(file, stream)
+            return
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         if target.exists():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..common import Array, check_numbers, check_rows
+from ..common import Array, check_numbers, check_rows, refuse_merging
 from ._files import PathLike, reading, write_lines
 from ._libsvm_rows import read_rows, row_lines, text_blocks
 
@@ -65,4 +65,6 @@ def write_libsvm(path: PathLike, X: Any, y: Any) -> None:
     -1 2:7
     """
     X = check_rows(X)
-    write_lines(path, row_lines(X, check_numbers(y, "y", X.shape[0])[:, None], 1))
+    numbers = check_numbers(y, "y", X.shape[0])
+    refuse_merging(y, numbers)
+    write_lines(path, row_lines(X, numbers[:, None], 1))

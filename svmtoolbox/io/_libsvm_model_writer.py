@@ -6,6 +6,7 @@ differ from the machine's only through its arithmetic.
 
 import itertools
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -181,6 +182,8 @@ def write_libsvm_model(
     svm_type, kernel = libsvm_type(machine), libsvm_kernel(model.space)
     assert kernel is not None
     kernel_type, parameters = kernel
+    if range_file is not None and Path(range_file).resolve() == Path(path).resolve():
+        raise ValueError("range_file must be another file than the model.")
     ranges = _ranges(model, range_file, first_index)
     rhos = [part.offset if ranges and ranges.is_centred else part.b for part in model.parts]
     if model.recipe.task.has_classes:

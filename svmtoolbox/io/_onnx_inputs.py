@@ -49,6 +49,8 @@ def _numbers(X: Value, columns: list[int], encoding: Encoding) -> list[Value]:
 
 def _indicators(given: Value, column: CategoryColumn, j: int, encoding: Encoding) -> Value:
     codes = encoding.codes[j].tolist()
+    if any(isinstance(value, int) and float(value) != value for value in column.values):
+        raise ValueError(f"Column {j} has categories too large for float64. Make them text.")
     hot = _side_by_side([_is(given, column, code) for code in codes]).where(1.0, 0.0)
     otherwise, hidden = np.zeros(len(codes)), [c for c in codes if column.is_hidden(c)]
     if hidden and encoding.unseen:
@@ -70,7 +72,9 @@ def _is(given: Value, column: CategoryColumn, code: int) -> Value:
             "Equal", np.nan if column.is_hidden(code) else float(column.values[code])
         )
     texts = ([""] if column.is_exact else sorted(NULLS)) if code == GAP else [column.values[code]]
-    pattern = "|".join(_escaped(str(text)) for text in texts)
+    if not (code == GAP or column.is_exact):  # the pattern's own rule does not match "ß" with "SS"
+        texts.append(str(texts[0]).casefold())
+    pattern = "|".join(dict.fromkeys(_escaped(str(text)) for text in texts))
     if not column.is_exact:
         pattern = rf"[\s\pZ]*(?{'' if code == GAP else 'i'}:{pattern})[\s\pZ]*"
     is_it = given.apply("RegexFullMatch", pattern=pattern)

@@ -6,6 +6,7 @@ Nothing here asks whether alpha is feasible or optimal, or what a status is call
 can leave alpha outside its bounds, and a machine that it fitted must open too.
 """
 
+import copy
 import math
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,16 @@ _SINCE_FORMAT_2 = "multipliers", "gradient", "gradient_errors"
 
 
 def part_arrays(parts: list[BinaryModel]) -> dict[str, Any]:
+    """Some parts make their arrays when asked, and keep them. So copies are asked, in turns."""
+    turns = (list(map(copy.copy, parts[k : k + 1000])) for k in range(0, len(parts), 1000))
+    pieces = list(map(_arrays_of, turns))
+    return {
+        name: np.concatenate([each.pop(name) for each in pieces], axis=int(name == "sizes"))
+        for name in list(pieces[0])
+    }
+
+
+def _arrays_of(parts: list[BinaryModel]) -> dict[str, Any]:
     def figures(part: BinaryModel) -> list[float]:
         s = part.solution
         costs = s.iterations, s.kernel_evaluations, s.seconds

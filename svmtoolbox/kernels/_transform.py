@@ -33,6 +33,7 @@ def _compress(X: Array) -> Any:
     return sparse.csr_array((X.ravel()[flat], features, starts), shape=X.shape)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _far_medians(sample: Rows) -> tuple[Array, bool]:
     """Each column's median, where that is far from zero beside the column's spread; else zero.
 
@@ -45,7 +46,9 @@ def _far_medians(sample: Rows) -> tuple[Array, bool]:
         full = np.flatnonzero(np.bincount(sample.indices, minlength=len(centre)) * 2 >= count)
         sample = sample[:, full].toarray()
     low, median, high = np.sort(sample, axis=0)[[count // 4, count // 2, 3 * count // 4]]
-    centre[full] = np.where(np.abs(median) > 2 * (high - low), median, 0.0)
+    step = np.ldexp(1.0, np.frexp(high - low)[1] - 3)  # rounded, so as not to be one row's value
+    rounded = np.where(high > low, np.round(median / step) * step, median)
+    centre[full] = np.where(np.abs(median) > 2 * (high - low), rounded, 0.0)
     return centre, bool(np.any(np.abs(median) > 30 * np.maximum(high - low, 1.0)))
 
 

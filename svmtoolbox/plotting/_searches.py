@@ -30,9 +30,10 @@ def plot_search(found: SearchResults, ax: Any = None) -> Any:
     """The error over the first two parameters that vary, with a star on the best point."""
     ax = axes(ax)
     (_draw_grid if found.axes else _draw_points)(found, ax)
-    best = ", ".join(f"{name} = {short(value)}" for name, value in found.params.items())
-    loss = f" ({found.loss})" if found.loss else ""
-    label(ax, title=textwrap.fill(f"Least error{loss} {found.error:.4g}, at {best}", 64))
+    tried = (each for each in found.params.items() if each[0] in found.table.columns)
+    best = ", ".join(f"{name} = {short(value)}" for name, value in tried)
+    loss = f" by {found.loss}" if found.loss else ""
+    label(ax, title=textwrap.fill(f"Least error {found.error:.4g}{loss}, at {best}", 64))
     return ax
 
 

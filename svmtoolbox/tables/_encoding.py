@@ -119,7 +119,7 @@ class Encoding(Storable):
 
     def codes_in(self, features: Rows) -> dict[int, Array]:
         """For each column of categories, the codes whose indicators are not all zero."""
-        start, found = features.shape[1] - self.indicators, {}
+        start, found = features.shape[-1] - self.indicators, {}
         for j, own in self.codes.items():
             found[j] = own[np.unique(features[:, start : start + len(own)].nonzero()[1])]
             start += len(own)

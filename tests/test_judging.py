@@ -6,9 +6,11 @@ import io
 import numpy as np
 import onnxruntime
 import pytest
+import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as draws
 from sklearn import metrics
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.svm import SVC
 
 import svmtoolbox as st
@@ -224,6 +226,11 @@ class TestGroups:
         )
         svm = reloaded(svm.fit(rows[1:], self.ILL[1:], groups=self.PATIENT[1:]))
         assert self.log_loss(svm.add(rows[:1], [0], groups=[0]).remove([7])) < 0.8
+
+    def test_scikit_learn_routes_them(self):
+        with sklearn.config_context(enable_metadata_routing=True):
+            search = GridSearchCV(SVM(probability=True), {"C": [10]}, cv=GroupKFold(2))
+            assert self.log_loss(search.fit(self.visits(0), self.ILL, groups=self.PATIENT)) < 0.8
 
     def test_cross_validation_uses_the_machines(self):
         svm = SVM().fit(self.visits(0), self.ILL, groups=[f"patient {k}" for k in self.PATIENT])

@@ -1,6 +1,7 @@
 """What every machine does: fit, follow a change of its rows, and predict."""
 
 import copy
+import inspect
 import os
 import threading
 from abc import abstractmethod
@@ -366,8 +367,15 @@ class Machine(Fittable):
         return sklearn.tags(self._default_task, self.kernel, self.missing != "refuse")
 
     def get_metadata_routing(self) -> Any:
-        """Tell scikit-learn's metadata routing whether `fit` and `score` want `sample_weight`."""
-        return sklearn.routing(type(self).__name__, self._fit_request, self._score_request)
+        """Tell scikit-learn's metadata routing whether `fit` and `score` want `sample_weight`.
+
+        A `fit` that has inner folds wants `groups` too.
+        """
+        routing = sklearn.routing(type(self).__name__, self._fit_request, self._score_request)
+        has_inner_folds = getattr(self, "probability", False) or getattr(self, "threshold", None)
+        if has_inner_folds and "groups" in inspect.signature(self.fit).parameters:
+            routing.fit.add_request(param="groups", alias=True)
+        return routing
 
     def set_fit_request(self, *, sample_weight: bool | str | None = UNCHANGED) -> Self:
         """Say whether scikit-learn should pass weights to `fit`, or under what other name."""

@@ -229,7 +229,7 @@ class TestGroups:
 
     def test_scikit_learn_routes_them(self):
         with sklearn.config_context(enable_metadata_routing=True):
-            search = GridSearchCV(SVM(probability=True), {"C": [10]}, cv=GroupKFold(2))
+            search = GridSearchCV(SVM(probability=True), {"C": [10]}, cv=GroupKFold(3))
             assert self.log_loss(search.fit(self.visits(0), self.ILL, groups=self.PATIENT)) < 0.8
 
     def test_cross_validation_uses_the_machines(self):

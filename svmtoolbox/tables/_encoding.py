@@ -113,7 +113,7 @@ class Encoding(Storable):
         numeric = numeric.toarray() if sparse.issparse(numeric) else numeric
         X[:, self.numeric_columns(X.shape[1])] = numeric
         for j, own in self.codes.items():
-            codes = own[features[:, start : start + len(own)].argmax(axis=1)]
+            codes = own[np.ravel(features[:, start : start + len(own)].argmax(axis=1))]
             X[:, j], start = np.where(codes == GAP, np.nan, codes), start + len(own)
         return X
 

@@ -90,18 +90,16 @@ class TrainingTable:
         else:
             X, schema = self._schema(frame, np.flatnonzero(weights)).read_frame(frame)
             X = check_rows(X, copy=True, missing="keep", names=self.names)
-            text = [j for j in schema.categories if frame.kind(j) != CATEGORIES]
+            guessed = schema.categories.keys() - self._stated
+            text = [j for j in guessed if frame.kind(j) != CATEGORIES]
         if not keeps_all and X.shape[1] <= MOST_DENSE:
-            times = schema.columns.keys() & set(schema.dates)
-            decided = {*self._stated, *schema.unused, *times, *schema.categories.keys() - set(text)}
+            decided = {*self._stated, *schema.unused, *schema.dates, *schema.categories} - set(text)
             found = useless_columns(X, self.names, text, targets, weights)
             unused = {
                 j: UnusedColumn(why) for j, why in found if j not in decided or why == "empty"
             }
-            X, schema = (
-                _cleared(X, list(unused)),
-                replace(schema, columns={**schema.columns, **unused}),
-            )
+            X = _cleared(X, list(unused))
+            schema = replace(schema, columns={**schema.columns, **unused})
         if len(schema.unused) == X.shape[1]:
             names = range(X.shape[1]) if self.names is None else self.names
             each = [f"{names[j]!r} ({schema.columns[j].description()[0]})" for j in schema.unused]

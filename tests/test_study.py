@@ -82,7 +82,7 @@ def test_a_dask_worker_with_many_threads_times_one_fit_at_a_time():
 
     busy = os.path.abspath("busy")
     cluster = {"processes": False, "n_workers": 1, "threads_per_worker": 3}
-    with Client(dashboard_address=None, **cluster), joblib.parallel_config(backend="dask"):
+    with Client(dashboard_address="127.0.0.1:0", **cluster), joblib.parallel_config(backend="dask"):
         study = st.study_trainers(PROBLEMS, [st.SMO(callback=occupy)])
     assert study["status"].tolist() == ["callback"] * 3
     assert len(set(study["threads"])) == 1

@@ -28,7 +28,7 @@ EXTRAS = {
     "sklearn": "from svmtoolbox.sklearn import SVC; svm = SVC().fit(X, y)\n" + WORKS,
     "onnx": FIT.format(None) + "assert st.to_onnx(svm).graph.output",
     "dask": "import distributed\n"
-    "client = distributed.Client(n_workers=1, host='127.0.0.1', dashboard_address=None)\n"
+    "client = distributed.Client(n_workers=1, host='127.0.0.1', dashboard_address='127.0.0.1:0')\n"
     + FIT.format("st.DaskBackend(client)")
     + WORKS,
     "gpu": "import array_api_compat.numpy as xp\n" + FIT.format("st.ArrayBackend(xp)") + WORKS,

@@ -75,6 +75,15 @@ def test_onnx_on_offset_and_badly_scaled_rows(kernel, rows, scale):
             assert not (is_resolved or rows == "offset")
 
 
+@pytest.mark.filterwarnings("ignore::svmtoolbox.ConvergenceWarning")
+def test_a_cubic_far_from_the_origin_agrees_or_is_refused():
+    rows, y = st.datasets.moons(300, noise=0.2)
+    svm = SVM(kernel=st.Polynomial(), scale=False).fit(rows + 700, y)
+    assert (served(svm, {"X": rows + 700})[0] == svm.predict(rows + 700)).mean() > 0.99
+    with pytest.raises(ValueError, match="Rounding decides"):
+        st.to_onnx(svm.fit(rows + 10_000, y))
+
+
 @pytest.mark.filterwarnings("ignore:The kernel is not positive")
 @pytest.mark.parametrize(
     "kernel",

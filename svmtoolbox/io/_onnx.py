@@ -15,7 +15,7 @@ from ._onnx_graph import Graph, Value
 from ._onnx_inputs import features
 from ._onnx_kernels import Operands, kernel_sums, kernel_values
 
-_MOST_NOISE = 0.01  # as a share of how far f varies
+_MOST_NOISE = 0.03  # as a share of how far f varies. Beyond it, over 1% of labels tend to differ.
 
 
 def to_onnx(machine: Any) -> Any:

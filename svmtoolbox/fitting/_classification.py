@@ -181,8 +181,7 @@ class Classification(Task):
         return labels[np.flatnonzero(np.bincount(codes, data.weights))]
 
     def sought(self, data: Data, positive: Any) -> range:
-        totals = np.bincount(data.labels()[1], data.weights)
-        totals = totals[totals > 0]
+        totals = data.class_totals()
         if positive is None and len(totals) != 2:
             return range(len(totals))
         place = positive_place(self.labels(data), totals, positive)

@@ -151,6 +151,11 @@ class Data(Storable):
         labels: tuple[Array, Array] = self.memo["labels"]
         return labels
 
+    def class_totals(self) -> Array:
+        """The weight of each class that has any, in the order of `labels`."""
+        totals = np.bincount(self.labels()[1], self.weights)
+        return totals[totals > 0]
+
     def duplicates(self) -> Array:
         """For each row, the first that has the same features and target."""
         if "duplicates" not in self.memo:

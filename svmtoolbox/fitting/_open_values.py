@@ -60,8 +60,7 @@ def _weight_of_a_distinct_row(data: Data) -> float:
 
 def _is_wide_with_a_long_tail(data: Data) -> bool:
     """There, a pair's machine that knows few rows of its rare class gives them to the other."""
-    totals = np.bincount(data.labels()[1], data.weights)
-    totals = totals[totals > 0]
+    totals = data.class_totals()
     if len(totals) < 3 or totals.max() < _LONG_TAIL * totals.min() or not holds_vectors(data.X):
         return False
     X = data.X[np.flatnonzero(data.weights)]

@@ -11,7 +11,6 @@ import numpy as np
 from ..common import Array, changed_parameters, is_same_rows
 from ..gram import KernelMatrix
 from ..jit import clock
-from ..kernels import traits
 from ..tables import without_notices
 from ._advice import warn_of_trouble
 from ._binary_model import BinaryModel
@@ -163,7 +162,7 @@ class Refitter:
 
     def rows_for(self, machine: Any, rows: Array) -> Any:
         """Some rows, as the machine's public methods take them after this refitter's `fit`."""
-        is_cut = has_own(machine, "fit") and traits(recipe_of(machine).kernel).is_matrix
+        is_cut = has_own(machine, "fit") and recipe_of(machine).kernel_traits.is_matrix
         if is_cut and self.data.X.shape == (len(self.data),) * 2:
             return self.data.X[rows][:, self._training_rows(machine)]
         return self.data.as_given(rows)

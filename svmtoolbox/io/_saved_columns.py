@@ -9,7 +9,6 @@ import numpy as np
 
 from ..common import Array, Parameterised, Rows, dense_column
 from ..fitting import Recipe
-from ..kernels import traits
 from ..tables import (
     CategoryColumn,
     Column,
@@ -55,7 +54,7 @@ def read_names(archive: Archive, recipe: Recipe, width: int) -> Array | None:
         return None
     is_valid = isinstance(names, list) and all(map(_is_name, names))
     # In format 1, the columns that `add` gave a precomputed matrix have no names.
-    is_partial = traits(recipe.kernel).is_matrix and is_valid and str in map(type, names)
+    is_partial = recipe.kernel_traits.is_matrix and is_valid and str in map(type, names)
     fewest = 1 if is_partial else width
     require(is_valid and fewest <= len(names) <= width, f"'names' must list {width} column names")
     return np.fromiter(names, object, len(names))

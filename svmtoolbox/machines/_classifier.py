@@ -121,7 +121,8 @@ class Classifier(Machine):
         `predict` gives the class with the largest score. For "one-vs-one" the score is the class's
         votes, plus a fraction from its summed f that breaks ties. For "one-vs-rest" it is f, and
         for "dag" it is the number of contests that the class survived. With ``probability=True`` it
-        is the log of the class's probability instead.
+        is the log of the class's probability instead. A machine from a LIBSVM file breaks ties by
+        the file's order of classes.
         """
         model, task = self._fitted_task()
         return np.asarray(task.decision_function(model, check_features(model, X)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_number, listed, warn
+from ..common import Array, Rows, check_number, dense_column, listed, warn
 from ..fitting import Data
 from ..tables import NumberColumn, as_time, column_number
 
@@ -52,7 +52,7 @@ class Slice:
         for k in set(self.features) & set(unused):
             raise ValueError(f"The machine leaves {self.name(k)} out, so f does not vary with it.")
         self._codes = {  # those that have weight, and NaN last
-            k: np.unique(_dense(data.X[:, [k]])[data.weights > 0])
+            k: np.unique(dense_column(data.X, k)[data.weights > 0])
             for k in self.features
             if k in self._categories
         }
@@ -65,7 +65,7 @@ class Slice:
         self._held[self.features] = 0.0
 
     def _places(self, k: int) -> Array:
-        column, weights = _dense(self._data.X[:, [k]])[:, 0], self._data.weights
+        column, weights = dense_column(self._data.X, k), self._data.weights
         if k in self._codes:  # spread a little, so that they do not hide each other
             spread = np.random.default_rng(k).uniform(-0.3, 0.3, len(column))
             return np.asarray(self._codes[k].searchsorted(column) + spread)
@@ -191,6 +191,6 @@ def _typical(data: Data) -> Array:
         )
         typical[full] = (lower - upper) / 2
     for k in data.schema.categories:
-        codes, places = np.unique(_dense(X[:, [k]])[:, 0], return_inverse=True)
+        codes, places = np.unique(dense_column(X, k), return_inverse=True)
         typical[k] = codes[np.bincount(places, weights).argmax()]
     return typical

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..common import Array, snapshot
 from ..fitting import Data, Recipe, as_trained, recipe_of
-from ..kernels import traits
 from ._base import needs_labels
 from ._evaluation import Evaluation
 
@@ -30,7 +29,7 @@ def natural_values(evaluate: Evaluation) -> dict[str, float]:
         values["C"] = _power_of_four(spread / mean_weight / _variance_of_features(recipe, data))
     elif "nu" in names:
         values["nu"] = 0.2
-    if "kernel" in names and traits(recipe.kernel).has_width:
+    if "kernel" in names and recipe.kernel_traits.has_width:
         widths = [key for key in recipe.kernel.get_params() if key.endswith(("gamma", "sigma"))]
         plain = snapshot(recipe.kernel).set_params(**dict.fromkeys(widths))
         name = next((key for key in widths if key.endswith("gamma")), "gamma")
@@ -68,7 +67,7 @@ def _spread(data: Data) -> float:
 def _variance_of_features(recipe: Recipe, data: Data) -> float:
     """The rows' mean squared distance from their mean, in feature space. f is in proportion to C
     times this. For a kernel such as `RBF` it is at most 1, which is taken in its place."""
-    kernel = traits(recipe.kernel)
+    kernel = recipe.kernel_traits
     if kernel.has_width or kernel.is_similarity:
         return 1.0
     rows = np.flatnonzero(data.weights)

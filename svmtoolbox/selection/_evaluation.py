@@ -13,7 +13,6 @@ import numpy as np
 from ..common import Array, Progress, Table, snapshot
 from ..fitting import Data, check_given, fitted_copy, recipe_of, unfitted
 from ..jit import clock
-from ..kernels import traits
 from ..pickles import Storable
 from ._base import ErrorEstimate, Verdict, by_rank, loss_name, with_groups
 from ._chains import Chain, Outcome, failure, judge_chains
@@ -142,7 +141,7 @@ class Evaluation:
     def data(self, machine: Any) -> Data:
         """The rows, checked once for each way in which the points' machines read them."""
         recipe = recipe_of(machine)
-        kernel = traits(recipe.kernel)
+        kernel = recipe.kernel_traits
         kind = kernel.is_matrix, kernel.takes_objects, recipe.missing == "refuse", recipe.treatments
         if kind not in self._checked:
             data = check_given(machine, *self._arguments).grouped(self._groups)
@@ -240,7 +239,7 @@ class Evaluation:
 
 def _complexity(machine: Any) -> tuple[float, ...]:
     """A key that sorts simpler machines first."""
-    kernel = traits(recipe_of(machine).kernel)
+    kernel = recipe_of(machine).kernel_traits
     values = (getattr(machine, name, 0) for name in ("C", "nu", "epsilon"))
     C, nu, epsilon = (float(v) if isinstance(v, numbers.Real) else 0.0 for v in values)
     gamma = 0.0 if kernel.gamma is None else float(np.mean(kernel.gamma))

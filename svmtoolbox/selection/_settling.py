@@ -43,8 +43,7 @@ class TwoClasses(NamedTuple):
     def of(cls, machine: Any, data: Data) -> "TwoClasses":
         if not recipe_of(machine).task.has_classes:
             return cls(np.nan)
-        totals = np.bincount(data.labels()[1], data.weights)
-        totals = totals[totals > 0]
+        totals = data.class_totals()
         return cls(float(totals.min() / totals.sum()) if len(totals) == 2 else np.nan)
 
     @property

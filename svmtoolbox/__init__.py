@@ -6,22 +6,32 @@
 True
 """
 
-from . import _legacy, _rehearsal, datasets  # noqa: F401
-from .common import ConvergenceWarning, NotFittedError, Table
+from . import datasets
+from ._support import ConvergenceWarning, NotFittedError, Table
+from .backends import ArrayBackend, DaskBackend
+from .comparison import compare_trainers, study_trainers
 from .formulations import Decision, Formulation
-from .gram import ArrayBackend, Backend, DaskBackend, Features, Gram
+from .gram import Backend, Gram
 from .io import load, read_libsvm, read_libsvm_model, to_onnx, write_libsvm, write_libsvm_model
+from .io.earlier import open_earlier_pickles
 from .kernels import (
     RBF,
+    ChiSquare,
+    CompiledKernel,
     FunctionKernel,
     Kernel,
     Laplacian,
     Linear,
+    Matern,
     Nystroem,
+    OnColumns,
     Polynomial,
     Precomputed,
     Sigmoid,
+    Spectrum,
+    Tanimoto,
 )
+from .kernels.engine import Features, Form, KernelTraits, TrainingRows
 from .machines import (
     Classifier,
     DataDescription,
@@ -31,43 +41,40 @@ from .machines import (
     NuSupportVectorRegression,
     OneClassMachine,
     QuantileRegression,
+    Refitter,
     SupportVectorMachine,
     SupportVectorRegression,
 )
 from .plotting import animate, explore, plot_estimates, plot_kkt, plot_machine, plot_panels
-from .selection import (
-    AdaptiveSearch,
+from .selection import ModelSelection, RegularisationPath
+from .selection.estimates import (
     CrossValidation,
     ErrorEstimate,
-    GradientSearch,
-    GridSearch,
+    Geometry,
     JaakkolaHaussler,
     LeaveOneOut,
-    ModelSelection,
+    MarginEstimate,
     RadiusMargin,
-    RegularisationPath,
-    Search,
     SpanBound,
     SpanRule,
     SupportVectorCount,
+    Verdict,
     XiAlpha,
-    compare_trainers,
-    study_trainers,
 )
+from .selection.searches import AdaptiveSearch, Evaluation, GradientSearch, GridSearch, Search
+from .solver import Batch, DualProblem, Solution, Subproblem, TrainingState
 from .trainers import (
     SMO,
     ActiveSet,
     Automatic,
     Chunking,
     CoordinateDescent,
-    DualProblem,
     InteriorPoint,
     Newton,
-    Solution,
-    Subproblem,
     Trainer,
-    TrainingState,
 )
+
+open_earlier_pickles()
 
 __version__ = "1.1.0"
 
@@ -79,8 +86,11 @@ __all__ = [
     "ArrayBackend",
     "Automatic",
     "Backend",
+    "Batch",
+    "ChiSquare",
     "Chunking",
     "Classifier",
+    "CompiledKernel",
     "ConvergenceWarning",
     "CoordinateDescent",
     "CrossValidation",
@@ -90,43 +100,55 @@ __all__ = [
     "Detector",
     "DualProblem",
     "ErrorEstimate",
+    "Evaluation",
     "Features",
+    "Form",
     "Formulation",
     "FunctionKernel",
+    "Geometry",
     "GradientSearch",
     "Gram",
     "GridSearch",
     "InteriorPoint",
     "JaakkolaHaussler",
     "Kernel",
+    "KernelTraits",
     "Laplacian",
     "LeaveOneOut",
     "Linear",
     "Machine",
+    "MarginEstimate",
+    "Matern",
     "ModelSelection",
     "Newton",
     "NotFittedError",
     "NuSupportVectorMachine",
     "NuSupportVectorRegression",
     "Nystroem",
+    "OnColumns",
     "OneClassMachine",
     "Polynomial",
     "Precomputed",
     "QuantileRegression",
     "RadiusMargin",
+    "Refitter",
     "RegularisationPath",
     "Search",
     "Sigmoid",
     "Solution",
     "SpanBound",
     "SpanRule",
+    "Spectrum",
     "Subproblem",
     "SupportVectorCount",
     "SupportVectorMachine",
     "SupportVectorRegression",
     "Table",
+    "Tanimoto",
     "Trainer",
+    "TrainingRows",
     "TrainingState",
+    "Verdict",
     "XiAlpha",
     "animate",
     "compare_trainers",

@@ -8,17 +8,16 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Self
 
-__all__ = ["UPGRADES", "VERSION", "Default", "Storable", "blank"]
-
 #: Raise it when a class's name or stored attributes change, and upgrade the older states.
-VERSION = 2
+VERSION = 3
 
 _VERSION_KEY = "svmtoolbox_pickle"
-_CLASSES: dict[str, type] = {}
+#: The toolbox's own classes, by name.
+CLASSES: dict[str, type] = {}
 
 #: UPGRADES[v] turns the states of version v into those of the next, for each class that changed.
 #: Release 1.0.0 wrote no version, which counts as 0.
-UPGRADES: list[dict[type, Callable[[dict[str, Any]], dict[str, Any]]]] = []
+UPGRADES: list[dict[str, Callable[[dict[str, Any]], dict[str, Any]]]] = []
 
 
 class Default(float):
@@ -35,9 +34,9 @@ def blank(kind: str | type, version: int) -> Any:
             f"This pickle has version {version}, from a newer svmtoolbox. This one reads up to "
             f"version {VERSION}: upgrade it."
         )
-    if isinstance(kind, str) and kind not in _CLASSES:
+    if isinstance(kind, str) and kind not in CLASSES:
         import_module(f"{__package__}.sklearn")  # its classes are not imported with the rest
-    return object.__new__(_CLASSES[kind] if isinstance(kind, str) else kind)
+    return object.__new__(CLASSES[kind] if isinstance(kind, str) else kind)
 
 
 class Storable:
@@ -46,11 +45,11 @@ class Storable:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__module__.startswith(f"{__package__}.") and "__reduce__" not in vars(cls):
-            _CLASSES[cls.__name__] = cls
+            CLASSES[cls.__name__] = cls
 
     def _state(self) -> dict[str, Any]:
         names = getattr(self, "__dataclass_fields__", None)
-        if names is None or _CLASSES.get(type(self).__name__) is not type(self):
+        if names is None or CLASSES.get(type(self).__name__) is not type(self):
             return dict(vars(self))
         return {name: getattr(self, name) for name in names}
 
@@ -59,7 +58,7 @@ class Storable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         kind = type(self)
-        name = kind.__name__ if _CLASSES.get(kind.__name__) is kind else kind
+        name = kind.__name__ if CLASSES.get(kind.__name__) is kind else kind
         return blank, (name, VERSION), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,8 +67,9 @@ class Storable:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         for upgrades in UPGRADES[state.pop(_VERSION_KEY, 0) :]:
-            for kind in filter(upgrades.__contains__, type(self).__mro__):
-                state = upgrades[kind](state)
+            for kind in type(self).__mro__:
+                if kind.__name__ in upgrades and CLASSES[kind.__name__] is kind:
+                    state = upgrades[kind.__name__](state)
         self._restore(state)
 
     def __copy__(self) -> Self:

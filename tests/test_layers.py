@@ -2,7 +2,7 @@
 
 import ast
 import re
-from importlib import import_module
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -10,25 +10,9 @@ from shared import ROOT
 
 PACKAGE = ROOT / "svmtoolbox"
 LAYERS = [
-    "pickles",
-    "common",
-    "jit",
-    "tables",
-    "kernels",
-    "gram",
-    "trainers",
-    "formulations",
-    "fitting",
-    "machines",
-    "io",
-    "selection",
-    "sklearn",
-    "datasets",
-    "plotting",
-    "_legacy",
-    "_rehearsal",
-    "__init__",
-    "__main__",
+    *("pickles", "_support", "data", "kernels", "gram", "backends", "solver", "trainers"),
+    *("formulations", "fitting", "machines", "io", "selection", "comparison", "sklearn"),
+    *("datasets", "plotting", "__init__", "__main__"),
 ]
 DELEGATIONS = {"plot": "plotting", "save": "io"}  # methods that import upwards when called
 OTHER_SOLVERS = "libsvm", "clarabel", "sklearnex", "sklearn.svm"
@@ -64,12 +48,34 @@ def faults(path):
             continue
         if LAYERS.index(target) > LAYERS.index(layer(path)) and DELEGATIONS.get(function) != target:
             yield f"{name} is in a higher layer"
-        if rest and rest[0] not in import_module(f"svmtoolbox.{target}").__all__:
-            yield f"{name} is not exported"
+        if any(part.startswith("_") for part in rest):
+            yield f"{name} is private"
 
 
 def test_a_package_imports_only_what_those_below_it_export():
     assert [f"{path.name}: {fault}" for path in FILES for fault in faults(path)] == []
+
+
+def test_no_import_goes_in_a_circle():
+    """Those that only a type checker follows count too."""
+    modules = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in FILES}
+    needs = {
+        module: {
+            other
+            for name, function in imports(tree(path), module.rpartition(".")[0])
+            for other in (name, name.rpartition(".")[0], name.rpartition(".")[0] + ".__init__")
+            if other in modules and function not in DELEGATIONS
+        }
+        - {module.rpartition(".")[0] + ".__init__", "svmtoolbox.__init__"}
+        for module, path in modules.items()
+    }
+    assert len(list(TopologicalSorter(needs).static_order())) == len(FILES)
+
+
+def test_the_adapter_alone_asks_what_a_subclass_has_replaced():
+    assert [path.name for path in FILES if "_overrides(" in path.read_text("utf-8")] == [
+        "_adapter.py"
+    ]
 
 
 def private_names_defined(path):
@@ -87,7 +93,7 @@ def test_few_private_names_are_read_and_none_across_packages():
         for line in path.read_text(encoding="utf-8").splitlines()
         if "SLF001" in line
     ]
-    assert 0 < len(excused) <= 30
+    assert 0 < len(excused) <= 5
     for path, line in excused:
         own = {
             name
@@ -98,8 +104,8 @@ def test_few_private_names_are_read_and_none_across_packages():
         assert set(re.findall(r"\.(_[a-z]\w*)", line)) <= own, line
 
 
-@pytest.mark.parametrize("package", ["fitting", "io", "selection", "plotting"])
+@pytest.mark.parametrize("package", ["fitting", "io", "selection", "comparison", "plotting"])
 def test_no_code_asks_for_the_class_of_a_machine_or_a_kernel(package):
     kinds = "Classifier|Regressor|Detector|Vector|OneClass|Margin|Tube|RBF|Linear|Polynomial"
-    for path in (PACKAGE / package).glob("*.py"):
+    for path in set((PACKAGE / package).rglob("*.py")) - set(PACKAGE.glob("io/earlier/*")):
         assert re.findall(rf"isinstance\(.*({kinds})", path.read_text(encoding="utf-8")) == [], path

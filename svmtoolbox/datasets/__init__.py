@@ -8,7 +8,7 @@ from importlib import resources
 
 import numpy as np
 
-from ..common import Array, check_count, check_number
+from .._support import Array, check_count, check_number
 
 __all__ = ["IRIS_FEATURES", "checkerboard", "circles", "gaussian_mixture", "iris", "moons", "sinc"]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..common import ConvergenceWarning, deviation, warn
-from ..gram import KernelMatrix
-from ..kernels import drowning_feature
-from ..trainers import REMEDIES, Solution
+from .._support import ConvergenceWarning, deviation, warn
+from ..gram import Gram
+from ..kernels.engine import drowning_feature
+from ..solver import REMEDIES, Solution
 from ._data import Data
 from ._model import Model
 
@@ -17,9 +17,9 @@ _SAMPLE = 256  # rows, from which the columns' variances are judged
 
 def warn_of_trouble(model: Model) -> None:
     if model.status != "converged":
-        solution, tol, matrix = model.solution, model.recipe.trainer.tol, _matrix(model)
-        part = next(part for part in model.parts if not part.solution.converged)
-        unit = model.recipe.pose(matrix, part).unit or 1.0
+        solution, tol, gram = model.solution, model.settings.trainer.tol, _gram(model)
+        part = next(part for part in model.binary_models if not part.solution.converged)
+        unit = model.settings.pose(gram, part).unit or 1.0
         change = "tightened" if unit < 0.4 else "loosened" if unit > 2.5 else ""
         here = f", which is {change} to {tol * unit:.2g} here" if change else ""
         advice = REMEDIES[solution.status]
@@ -30,9 +30,9 @@ def warn_of_trouble(model: Model) -> None:
             f"{solution.kkt_violation:.3g}, against tol={tol:g}{here}. {advice}",
             ConvergenceWarning,
         )
-    if model.recipe.task.has_tube and not model.recipe.scale_target:
+    if model.task.is_regression and not model.settings.scale_target:
         _warn_of_the_targets_scale(model)
-    if getattr(model.settings, "scale", None) == "auto" and not model.recipe.scale:
+    if model.settings.parameters["scale"] == "auto" and not model.settings.scale:
         _warn_of_a_drowning_column(model)
     if doubt := doubt_of_kernel(model):
         warn(f"{doubt} Use another kernel, or other parameters.", ConvergenceWarning)
@@ -43,7 +43,7 @@ def doubt_of_kernel(model: Model) -> str:
     if model.space.traits.is_definite:
         return ""
     sample = model.support[:: len(model.support) // 64 + 1]
-    if not model.space.is_indefinite_on(model.data.X, sample):
+    if not _gram(model).is_indefinite_on(sample):
         return ""
     return (
         "The kernel is not positive semi-definite on this data, so the optimum may be local and "
@@ -53,7 +53,10 @@ def doubt_of_kernel(model: Model) -> str:
 
 def _warn_of_the_targets_scale(model: Model) -> None:
     """A stated C or epsilon is in the units of y, whatever those are."""
-    part, C = model.parts[0], getattr(model.settings, "C", None) or math.inf
+    part, C = (
+        model.binary_models[0],
+        math.inf if "C" in model.chosen else model.settings.parameters.get("C", math.inf),
+    )
     spread = deviation(part.targets, part.weights)
     if 0 < spread < min(part.tube, 0.1) and "epsilon" not in model.chosen:
         cause = f"The tube's half-width, {part.tube:.3g}, is more than"
@@ -71,7 +74,12 @@ def _warn_of_the_targets_scale(model: Model) -> None:
 
 def _warn_of_a_drowning_column(model: Model) -> None:
     kernel, data = model.space.traits, model.data
-    if not kernel.has_width:
+    if (
+        not kernel.width
+        or kernel.rows != "numbers"
+        or kernel.picks_columns
+        or not model.has_features
+    ):
         return
     rows = np.flatnonzero(data.weights)
     rows = rows[:: len(rows) // _SAMPLE + 1]
@@ -93,22 +101,22 @@ def _column_of(data: Data, feature: int) -> Any:
     return feature if read.names is None else read.names[feature]
 
 
-def _matrix(model: Model) -> KernelMatrix:
-    return model.recipe.matrix(model.data, model.space)
+def _gram(model: Model) -> Gram:
+    return model.settings.gram(model.data, model.space)
 
 
 def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
     """What to try after the status "precision". It names the likely cause in this data."""
-    settings, rows = model.settings.get_params(), np.flatnonzero(model.data.weights)
-    trainer, violation = model.recipe.trainer, model.solution.kkt_violation / unit
+    settings, rows = model.settings.parameters, np.flatnonzero(model.data.weights)
+    trainer, violation = model.settings.trainer, model.solution.kkt_violation / unit
     is_resolved = solution.gradient_errors.max(initial=0) < 1e-3 * trainer.tol * unit
     if is_resolved and violation > 10 * trainer.tol:
         return (
             f"{type(trainer).__name__} stopped improving, though float64 could show a smaller "
             "violation. Try another trainer, such as Automatic or ActiveSet."
         )
-    matrix, weights = _matrix(model), model.data.weights[rows]
-    sizes = matrix.magnitudes(rows) ** 2
+    gram, weights = _gram(model), model.data.weights[rows]
+    sizes = gram.magnitudes(rows) ** 2
     largest, usual = sizes.max(), np.quantile(sizes, 0.9, method="lower")
     causes = []
     if largest > 1e12 * usual:
@@ -128,7 +136,7 @@ def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
         causes.append(
             f"The weights run from {weights.min():.0e} to {weights.max():.0e}: narrow that range."
         )
-    targets = np.abs(model.data.y[rows]) if model.recipe.task.has_tube else np.zeros(len(rows))
+    targets = np.abs(model.data.y[rows]) if model.task.is_regression else np.zeros(len(rows))
     if targets.max() > 1e13 * trainer.tol * unit:
         causes.append(
             f"The target of row {rows[targets.argmax()]} has a size of {targets.max():.0e}: check "
@@ -142,3 +150,9 @@ def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
     last = ", or ".join(looser) or "check that the formulation's problem is bounded"
     opening = "float64 cannot resolve this problem to tol."
     return " ".join([opening, *causes, f"{last[0].upper()}{last[1:]}."])
+
+
+def warn_unless_converged(status: str, what: str) -> None:
+    if status != "converged":
+        remedy = REMEDIES[status].partition(" With warm_start")[0]
+        warn(f"Training stopped short ({status}) {what}. {remedy}", ConvergenceWarning)

@@ -6,50 +6,62 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_rows, check_weights, holds_vectors
-from ..kernels import check_training_rows
-from ..tables import (
+from .._support import Array, Rows
+from ..data import (
     Schema,
     TrainingTable,
+    check_rows,
+    check_weights,
     column_names,
+    holds_vectors,
     is_table,
     places_by_name,
     take_columns,
     take_rows,
     target_name,
 )
+from ..gram import check_training_rows
+from ..kernels.engine import takes_objects
 from ._data import Data
 from ._model import Model
-from ._recipe import Recipe
+from ._settings import FitSettings
 from ._tasks import Task
 
 
-def training_data(owner: str, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Data:
+def training_data(settings: FitSettings, X: Any, y: Any, sample_weight: Any) -> Data:
     """What the toolbox's own `fit` makes of its arguments."""
-    rows, schema = _rows_for_the_kernel_alone(recipe, X), Schema()
+    owner, kernel = settings.name, settings.kernel_traits
+    rows, schema = _rows_for_the_kernel_alone(settings, X), Schema()
     if rows is None:
-        table = TrainingTable(X, recipe.treatments)
-        targets, weights = _targets_and_weights(owner, recipe.task, table.length, y, sample_weight)
+        table = TrainingTable(X, settings.treatments)
+        targets, weights = _targets_and_weights(
+            owner, settings.task, table.length, y, sample_weight
+        )
         _require_weight(weights)
         # A user's kernel may count on its columns' places, or look a row up by its number.
-        rows, schema = table.read(targets, weights, recipe.missing, recipe.kernel_traits.is_users)
+        keeps_all = kernel.needs_all_columns or kernel.rows == "any"
+        rows, schema = table.read(targets, weights, settings.missing, keeps_all)
         data = Data(rows, targets, weights, table.names)
     else:
         data = replace(
-            with_targets(owner, recipe.task, rows, y, sample_weight), names=column_names(X)
+            with_targets(owner, settings.task, rows, y, sample_weight), names=column_names(X)
         )
         _require_weight(data.weights)
     return replace(data, schema=replace(schema, target=target_name(y)))
 
 
-def _rows_for_the_kernel_alone(recipe: Recipe, X: Any) -> Rows | None:
+def _rows_for_the_kernel_alone(settings: FitSettings, X: Any) -> Rows | None:
     """X, if it is a kernel matrix, or text or other objects that a user's kernel gets as such."""
-    kernel = recipe.kernel_traits
+    kernel = settings.kernel_traits
     if kernel.is_matrix:
-        if recipe.treatments is not None:
+        if settings.treatments is not None:
             raise ValueError("categorical and treat apply to features, not to a kernel matrix.")
-        return check_training_rows(recipe.kernel, X)
-    if kernel.takes_objects and recipe.treatments is None:
+        return check_training_rows(settings.kernel, X)
+    if kernel.rows == "objects" and settings.treatments is not None:
+        raise ValueError(
+            "categorical and treat do not apply, since the kernel takes text as it is."
+        )
+    if takes_objects(kernel) and settings.treatments is None:
         rows = check_rows(X, objects=True, copy=True, missing="keep", names=column_names(X))
         return None if holds_vectors(rows) else rows
     return None
@@ -94,7 +106,7 @@ def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
     read = model.data.as_read
     known, schema = read.X, read.schema
     if holds_vectors(known):
-        rows, schema = schema.read(X, model.recipe.missing, read.names)
+        rows, schema = schema.read(X, model.settings.missing, read.names)
     else:
         places = places_by_name(read.names, column_names(X))
         X = X if places is None else take_columns(X, list(places.values()))
@@ -105,7 +117,7 @@ def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
         return rows, schema  # a LIBSVM model gives no width, and a data file's is its largest index
     if rows.shape[1:] != known.shape[1:]:
         raise ValueError(
-            f"X has {rows.shape[-1]} features, but {type(model.settings).__name__} is expecting "
+            f"X has {rows.shape[-1]} features, but {model.settings.name} is expecting "
             f"{known.shape[1]} features as input"
             + (": one per training row." if model.space.traits.is_matrix else ".")
             + (" Pass n_features to read_libsvm." if sparse.issparse(rows) else "")
@@ -121,8 +133,8 @@ def check_features(model: Model, X: Any) -> Rows:
 
 def further_data(model: Model, X: Any, y: Any, sample_weight: Any) -> Data:
     """What `add` makes of its arguments."""
-    is_matrix, owner = model.space.traits.is_matrix, type(model.settings).__name__
+    is_matrix, owner = model.space.traits.is_matrix, model.settings.name
     rows, schema = (
         (check_rows(X), model.data.as_read.schema) if is_matrix else read_features(model, X)
     )
-    return replace(with_targets(owner, model.recipe.task, rows, y, sample_weight), schema=schema)
+    return replace(with_targets(owner, model.task, rows, y, sample_weight), schema=schema)

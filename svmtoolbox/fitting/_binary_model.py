@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..formulations import Formulation
-from ..gram import CHECKED_SIGMAS, KernelMatrix, matrix_of
+from ..gram import CHECKED_SIGMAS, Gram
 from ..pickles import Storable
-from ..trainers import DualProblem, Solution, balanced, magnifies_residuals
+from ..solver import DualProblem, Solution, balanced, magnifies_residuals, with_further_errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +83,10 @@ class BinaryModel(TrainingSet):
         """The coefficients of some of its rows."""
         return self.coefficients[self.rows.searchsorted(rows)]
 
-    def expansion_at(self, matrix: KernelMatrix, rows: Array) -> Array:
+    def expansion_at(self, gram: Gram, rows: Array) -> Array:
         """The sum over the support vectors, less the threshold, at any rows of the matrix."""
         support = np.flatnonzero(self.coefficients != 0)
-        return matrix.product(rows, self.rows[support], self.coefficients[support]) - self.offset
+        return gram.product(rows, self.rows[support], self.coefficients[support]) - self.offset
 
 
 def binary_model(
@@ -115,57 +115,54 @@ def binary_model(
     coefficients, lower, upper, outputs, errors = (
         arrays if decision.scale == 1 else (each / decision.scale for each in arrays)
     )
-    bounds = row_bounds(coefficients, lower, upper)
+    bounds, b = row_bounds(coefficients, lower, upper), decision.b
     shown = decision.solution or solution
+    if magnifies_residuals(problem):
+        total = float(problem.totals.sum()) / decision.scale
+        coefficients, effects = _with_exact_sum(
+            problem.gram, training.rows, coefficients, bounds, total
+        )
+        effects = decision.scale * (effects if places is None else effects[places])
+        shown = with_further_errors(shown, problem, effects, tol)
+        if problem.gram.evaluator.is_centred:  # centring has moved b and the gradient by a constant
+            shift = float((coefficients * problem.gram.centring_term(training.rows)).sum())
+            shift += total * problem.gram.evaluator.centring_level if total else 0.0
+            b, moved = b + shift, shift * decision.scale
+            shown = replace(
+                shown, multipliers=shown.multipliers - moved, gradient=shown.gradient - moved
+            )
     if decision.scale != 1:
         shown = replace(shown, kkt_violation=shown.kkt_violation / decision.scale)
-    results = coefficients, bounds, outputs, errors, decision.b, decision.b, shown, decision.tube
-    part = BinaryModel(training.rows, training.targets, training.weights, *results)
-    return corrected(part, problem, decision.scale, tol) if magnifies_residuals(problem) else part
+    return BinaryModel(
+        rows=training.rows,
+        targets=training.targets,
+        weights=training.weights,
+        coefficients=coefficients,
+        bounds=bounds,
+        outputs=outputs,
+        errors=errors,
+        offset=decision.b,
+        b=b,
+        solution=shown,
+        tube=decision.tube,
+    )
 
 
-def corrected(part: BinaryModel, problem: DualProblem, scale: float, tol: float) -> BinaryModel:
-    """The part with its sum exact and any centring undone, for where those matter."""
-    total = float(problem.totals.sum()) / scale
-    part = _with_exact_sum(part, matrix_of(problem.gram), total, tol * (problem.unit or 1.0))
-    return _for_the_true_kernel(part, matrix_of(problem.gram), total, scale)
+def _with_exact_sum(
+    gram: Gram, rows: Array, coefficients: Array, bounds: Array, total: float
+) -> tuple[Array, Array]:
+    """The coefficients with their sum put right, and how far that leaves each row's f in doubt.
+
+    Rescaling, adding and sharing out the variables has rounded the sum, and a large offset in the
+    data magnifies that.
+    """
+    sizes, magnitudes = np.abs(coefficients), gram.magnitudes(rows)
+    exact = balanced(coefficients, np.minimum(sizes, bounds - sizes), total, magnitudes)
+    residual = math.fsum([*exact[sizes > 0].tolist(), -total])
+    effects = np.abs((exact - coefficients) * magnitudes).sum() * magnitudes
+    return exact, effects + np.abs(residual * gram.centring_term(rows))
 
 
 def row_bounds(coefficients: Array, lower: Array, upper: Array) -> Array:
     """C_i: the size of the bound that each coefficient has moved towards."""
     return np.where((coefficients < 0) & (lower < 0) | (upper == 0), -lower, upper)
-
-
-def _with_exact_sum(
-    part: BinaryModel, matrix: KernelMatrix, total: float, tol: float
-) -> BinaryModel:
-    """Rescaling, adding and sharing out the variables has rounded their sum, and a large offset in
-    the data magnifies that. Put the sum right, and withdraw the certificate if that cannot be."""
-    sizes, magnitudes = np.abs(part.coefficients), matrix.magnitudes(part.rows)
-    room = np.minimum(sizes, part.bounds - sizes)
-    coefficients = balanced(part.coefficients, room, total, magnitudes)
-    residual = math.fsum([*coefficients[sizes > 0].tolist(), -total])
-    effects = np.abs((coefficients - part.coefficients) * magnitudes).sum() * magnitudes
-    effects += np.abs(residual * matrix.dropped(part.rows))
-    harm = 2 * float(effects.max(initial=0, where=room > 0 if room.any() else sizes > 0))
-    solution = part.solution
-    if harm > 0.1 * tol:
-        status = "precision" if solution.converged else solution.status
-        solution = replace(solution, status=status, kkt_violation=solution.kkt_violation + harm)
-    return replace(part, coefficients=coefficients, solution=solution)
-
-
-def _for_the_true_kernel(
-    part: BinaryModel, matrix: KernelMatrix, total: float, scale: float
-) -> BinaryModel:
-    """Centring the kernel has moved b, the multipliers and the gradient by one constant."""
-    if not matrix.evaluator.drops_terms:
-        return part
-    shift = float((part.coefficients * matrix.dropped(part.rows)).sum())
-    shift += total * matrix.evaluator.dropped_level if total else 0.0
-    solution = replace(
-        part.solution,
-        multipliers=part.solution.multipliers - shift * scale,
-        gradient=part.solution.gradient - shift * scale,
-    )
-    return replace(part, b=part.offset + shift, solution=solution)

@@ -1,25 +1,21 @@
-"""The task of classification: labels, class weights, many classes and probabilities."""
+"""The task of classification: labels, class weights, and the binary problems of many classes."""
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..common import Array, Rows, check_choice, check_labels, check_number, listed
-from ..gram import KernelMatrix
+from .._support import Array, check_choice, check_number, listed
+from ..data import check_labels
 from . import _multiclass as multiclass
 from ._binary_model import TrainingSet
 from ._data import Data
-from ._held_out import held_out_values
-from ._model import Model
 from ._pairs import pairs_of_each_class
-from ._probability import couple, fit_sigmoid, logistic
-from ._tasks import Task
-from ._threshold import THRESHOLD_LOSSES, best_threshold, positive_place
+from ._tasks import Split, Task
+from ._threshold import THRESHOLD_LOSSES, positive_place
 
 MOST_CLASSES = 1000
 _ENTRY_BYTES, _MACHINE_BYTES = 130, 700  # as measured, for a row in a binary machine, and for one
@@ -38,7 +34,7 @@ class Classification(Task):
 
     estimator_type = "classifier"
     losses = "error", "balanced_error", "auc", "average_precision", "f1", "log_loss", "hinge"
-    has_classes, has_tube = True, False
+    has_classes, is_regression = True, False
 
     def __post_init__(self) -> None:
         check_choice("multiclass", self.multiclass, multiclass.SCHEMES)
@@ -55,14 +51,12 @@ class Classification(Task):
         elif not (given is None or isinstance(given, Mapping)):
             raise TypeError(f"class_weight must be a dict, 'balanced' or None, not {given!r}.")
 
-    # Training
-
     def check_targets(self, y: Any, n: int) -> Array:
         return check_labels(y, n)
 
     def training_sets(
-        self, data: Data, frozen: Model | None = None, changed: Array | None = None
-    ) -> tuple[list[TrainingSet], Array, Array]:
+        self, data: Data, frozen: Split | None = None, changed: Array | None = None
+    ) -> Split:
         labels, codes = data.labels()
         totals = np.bincount(codes, data.weights, len(labels))
         factors = self._class_weights(labels, totals, frozen)
@@ -74,17 +68,17 @@ class Classification(Task):
             )
         weights = data.weights if self.class_weight is None else data.weights * factors[codes]
         classes = labels[present]
-        if frozen is None or changed is None or frozen.scheme not in ("one-vs-one", "dag"):
-            return self.split(codes, present, weights), classes, factors[present]
+        if frozen is None or changed is None or self.multiclass == "one-vs-rest":
+            return Split(self.split(codes, present, weights), classes, factors[present])
         touched = np.flatnonzero(np.isin(present, codes[changed]))
         if 2 * len(touched) > len(present) or classes.tolist() != frozen.classes.tolist():
-            return self.split(codes, present, weights), classes, factors[present]
-        sets: list[TrainingSet] = list(frozen.parts)
+            return Split(self.split(codes, present, weights), classes, factors[present])
+        sets: list[TrainingSet] = list(frozen.sets)
         for k in touched:
             renewed = _pairs(codes, present[k], np.delete(present, k), weights)
             for number, own in zip(pairs_of_each_class(len(present))[k].tolist(), renewed):
                 sets[number] = own
-        return sets, classes, factors[present]
+        return Split(sets, classes, factors[present])
 
     def check_size(self, data: Data, memory_mb: float) -> None:
         """Each row has entries in a binary machine for each other class, or for each class."""
@@ -99,10 +93,10 @@ class Classification(Task):
                 f"trainer=Automatic(memory_mb={math.ceil(needed)}), or use fewer rows."
             )
 
-    def implied_sets(self, model: Model) -> list[TrainingSet]:
-        data, classes = model.data, model.classes
+    def implied_sets(self, data: Data, known: Split) -> Sequence[TrainingSet]:
+        classes = known.classes
         codes = np.searchsorted(classes, data.y) % len(classes)
-        weights = np.where(classes[codes] == data.y, data.weights * model.class_weights[codes], 0.0)
+        weights = np.where(classes[codes] == data.y, data.weights * known.class_weights[codes], 0.0)
         return self.split(codes, np.arange(len(classes)), weights)
 
     def split(self, codes: Array, classes: Array, weights: Array) -> list[TrainingSet]:
@@ -117,7 +111,7 @@ class Classification(Task):
         positives = classes[1:] if len(classes) == 2 else classes
         return [TrainingSet(rows, np.where(own == c, 1.0, -1.0), shared) for c in positives]
 
-    def _class_weights(self, labels: Array, totals: Array, frozen: Model | None) -> Array:
+    def _class_weights(self, labels: Array, totals: Array, frozen: Split | None) -> Array:
         """Each label's factor, given the labels' total sample weights."""
         given, present, names = self.class_weight, totals > 0, labels.tolist()
         if given is None:
@@ -145,33 +139,6 @@ class Classification(Task):
         labels, codes = data.labels()
         return codes if 2 < len(labels) <= 32 and self.multiclass != "one-vs-rest" else None
 
-    def calibrated(self, model: Model, matrix: KernelMatrix, previous: Model | None) -> Model:
-        if not self.has_inner_folds and self.threshold is None:
-            return model
-        sigmoids: dict[int, Any] = {}  # by the identity of their parts, which `add` may keep
-        if previous is not None and previous.sigmoids is not None and len(model.parts) > 1:
-            sigmoids = dict(zip(map(id, previous.parts), previous.sigmoids))
-        new = [part for part in model.parts if id(part) not in sigmoids and self.has_inner_folds]
-        values = held_out_values(model.recipe, matrix, new, model.data)
-        if self.threshold is not None:
-            model = replace(model, threshold=self._threshold(model, values))
-        if not self.probability:
-            return model
-        rivals = 1 if model.scheme == "one-vs-rest" else len(model.classes) - 1
-        for part, f in zip(new, values):
-            is_natural = self.probability == "natural"
-            weights = model.data.weights[part.rows] if is_natural else part.weights
-            sigmoids[id(part)] = fit_sigmoid(f, part.targets > 0, weights, rivals)
-        return replace(model, sigmoids=np.array([sigmoids[id(part)] for part in model.parts]))
-
-    def _threshold(self, model: Model, held_out: list[Array]) -> float:
-        """A loss counts the sample weights, and not the class weights."""
-        if not isinstance(self.threshold, str):
-            return float(self.threshold or 0.0)
-        is_second, weights = model.parts[0].targets > 0, model.data.weights[model.parts[0].rows]
-        positive = positive_place(model.classes, np.bincount(is_second, weights), self.positive)
-        return best_threshold(held_out[0], is_second, weights, self.threshold, positive)
-
     def constant_prediction(self, data: Data) -> Array | None:
         labels = self.labels(data)
         return labels if len(labels) == 1 else None
@@ -190,90 +157,8 @@ class Classification(Task):
     def alpha(self, targets: Array, coefficients: Array) -> Array:
         return np.asarray(targets * coefficients + 0.0)
 
-    def slacks(self, model: Model, f: Array) -> Array:
-        negative, positive = (model.data.y == label for label in model.classes)
-        return np.maximum(np.select([positive, negative], [1 - f, 1 + f]), 0.0)
-
-    def margins(self, model: Model, f: Array, classes: Array) -> Array:
-        count = len(model.classes)
-        if model.scheme == "one-vs-rest":
-            return np.asarray(np.where(np.arange(count) == classes[:, None], f, -f).min(axis=1))
-        return multiclass.least_margins(f, classes, count)
-
-    def facts(self, model: Model) -> dict[str, Any]:
-        facts = {"classes": listed(model.classes)}
-        if len(model.parts) > 1:
-            facts["machines"] = f"{len(model.parts)}, {model.scheme}"
-        if model.threshold is not None:
-            why = f", chosen for {self.threshold}" if isinstance(self.threshold, str) else ""
-            facts["predicts"] = f"{model.classes[1]} where f > {model.threshold:.4g}{why}"
-        elif model.sigmoids is not None:
-            facts["predicts"] = "the likeliest class" + " (as svm-predict -b 1)" * model.is_imported
-        return facts
-
-    # Prediction
-
     def score(self, predicted: Array, y: Any, weights: Array) -> float:
         return float(np.average(predicted == check_labels(y, len(predicted)), weights=weights))
-
-    def scores(self, model: Model, f: Array) -> Array:
-        """A column per class, from a column of f per binary model. The largest wins."""
-        if model.threshold is not None:
-            return np.hstack([model.threshold - f, f - model.threshold])
-        if model.sigmoids is not None:
-            return np.asarray(np.log(np.maximum(self.probabilities(model, f), 1e-300)))
-        if model.file_order is not None:
-            return multiclass.vote_as_libsvm(f, model.file_order)
-        if len(model.classes) == 2:
-            return np.hstack([-f, f])
-        return multiclass.SCHEMES[self.multiclass](f, len(model.classes))
-
-    def probabilities(self, model: Model, f: Array) -> Array:
-        assert model.sigmoids is not None
-        z = f * model.sigmoids[:, 0] + model.sigmoids[:, 1]
-        if len(model.classes) == 2:
-            return logistic(np.hstack([-z, z]))
-        if self.multiclass == "one-vs-rest":
-            p = np.maximum(logistic(z), 1e-300)
-            return np.asarray(p / p.sum(axis=1, keepdims=True))
-        return couple(logistic(z), len(model.classes), model.file_order)
-
-    def scores_of_rows(self, model: Model, X: Rows) -> Array:
-        is_dag = model.scheme == "dag" and model.sigmoids is None
-        if is_dag and len(model.expansion.terms) > 1 and not model.recipe.adjusts_f:
-            return model.expansion.over(X, partial(multiclass.descend_lazily, model.expansion))
-        return model.values(X, partial(self.scores, model))
-
-    def decisions(self, model: Model, f: Array) -> Array:
-        return f[:, 0] if len(model.classes) == 2 else self.scores(model, f)
-
-    def decision_function(self, model: Model, X: Rows) -> Array:
-        return model.values(X)[:, 0] if len(model.classes) == 2 else self.scores_of_rows(model, X)
-
-    def predict_proba(self, model: Model, X: Rows) -> Array:
-        return model.values(X, partial(self.probabilities, model))
-
-    def predictions(self, model: Model, f: Array) -> Array:
-        return model.classes[self.scores(model, f).argmax(axis=1)]
-
-    def predict(self, model: Model, X: Rows) -> Array:
-        is_by_sign = model.sigmoids is None and not model.threshold
-        if not is_by_sign or model.scheme == "dag" or model.recipe.adjusts_f:
-            return model.classes[self.scores_of_rows(model, X).argmax(axis=1)]
-        expansion, rule = model.expansion, partial(self._winners, model)
-        return model.classes[expansion.over(X, lambda A, n: expansion.decide(A, n, rule))]
-
-    def _winners(self, model: Model, f: Array, error: float) -> tuple[Array, Array]:
-        """Each row's class number, and whether it is the same for any f within `error`."""
-        if len(model.classes) == 2 and model.file_order is None:
-            return (f[:, 0] > 0).astype(int), np.abs(f[:, 0]) > error
-        scores = self.scores(model, f)
-        winners = scores.argmax(axis=1)
-        if error == 0:
-            return winners, np.ones(len(f), bool)
-        if self.multiclass == "one-vs-rest":
-            return winners, (scores >= scores.max(axis=1)[:, None] - 2 * error).sum(axis=1) == 1
-        return winners, self.margins(model, f, winners) > error
 
 
 def _pairs(codes: Array, one: int, others: Array, weights: Array) -> list[TrainingSet]:

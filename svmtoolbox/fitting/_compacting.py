@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
-from ..common import Array, Rows, checkpoint, dense_column
+from .._support import Array, Rows, checkpoint, dense_column
 from ._model import Model, on_other_vectors
 
 MOST_VECTORS = 2000
@@ -54,10 +54,12 @@ def _without_other_rows(few: Model, whole: Model) -> Model:
 
 def _on_weights(model: Model) -> Model | None:
     """With the linear kernel, each part as one vector, whose coefficient is 1."""
-    space, data, task = model.space, model.data, model.recipe.task
-    if model.recipe.adjusts_f or space.weights(data.X, model.support[:0], np.zeros(0)) is None:
+    space, data, task = model.space, model.data, model.task
+    if model.settings.adjusts_f or space.weights(data.X, model.support[:0], np.zeros(0)) is None:
         return None
-    vectors = [space.weight_vector(data.X, part.rows, part.coefficients) for part in model.parts]
+    vectors = [
+        space.weight_vector(data.X, part.rows, part.coefficients) for part in model.binary_models
+    ]
     X = sparse.vstack(vectors, "csr") if sparse.issparse(data.X) else np.vstack(vectors)
     y = np.zeros(len(vectors))
     if task.has_classes:  # a vector is filed under the class that it favours
@@ -68,14 +70,16 @@ def _on_weights(model: Model) -> Model | None:
     few = replace(model, data=data.of_features(X, y, data.encoding), source="linear")
     parts = [
         replace(on_other_vectors(part, 1.0 * (own.rows == k), own), offset=part.b)
-        for k, (part, own) in enumerate(zip(model.parts, task.implied_sets(few)))
+        for k, (part, own) in enumerate(
+            zip(model.binary_models, task.implied_sets(few.data, few.split))
+        )
     ]
-    few = replace(few, parts=parts, space=space.for_weight_vectors())
+    few = replace(few, binary_models=parts, space=space.for_weight_vectors())
     sample = data.X[np.arange(0, len(data), len(data) // 256 + 1)]
     f = model.values(sample)  # a huge offset in X can round away what the support vectors keep
     excess = np.median(few.values(sample) - f, axis=0).tolist()  # b has the rounding of their sum
     parts = [replace(p, offset=p.b + more, b=p.b + more) for p, more in zip(parts, excess)]
-    few = replace(few, parts=parts)
+    few = replace(few, binary_models=parts)
     return (
         few if np.abs(few.values(sample) - f).max() <= _ROUNDING * max(np.abs(f).max(), 1) else None
     )
@@ -92,7 +96,7 @@ def _reduced(model: Model, count: int) -> Model:
     fitted = np.arange(min(max(3 * count, _LEAST_ROWS), len(rows)))
     evaluator, each = space.exact.evaluator, np.arange(len(candidates))
     A, B = evaluator.prepare(X[fitted]), evaluator.prepare(base.data.X[candidates], candidates)
-    K = evaluator.block(A, fitted, B, each, model.recipe.trainer.threads)
+    K = evaluator.block(A, fitted, B, each, model.settings.trainer.threads)
     chosen, coefficients, constants = _forward_selection(
         K, _expansions(base, X[fitted]), weights[fitted], count
     )
@@ -101,10 +105,12 @@ def _reduced(model: Model, count: int) -> Model:
     data = base.data.of_features(base.data.X[kept], np.zeros(len(kept)), base.data.encoding)
     parts = [
         replace(on_other_vectors(part, own), offset=-constant, b=-constant)
-        for part, own, constant in zip(base.parts, coefficients.T.copy(), constants.tolist())
+        for part, own, constant in zip(
+            base.binary_models, coefficients.T.copy(), constants.tolist()
+        )
     ]
     space = space.for_predicting_from(kept, data.X)
-    few = replace(base, data=data, space=space, parts=parts, source="reduced").relabelled()
+    few = replace(base, data=data, space=space, binary_models=parts, source="reduced").relabelled()
     squares = np.square(few.values(X) - base.values(X)).mean(axis=1)
     return replace(few, strip_error=float(np.sqrt(np.average(squares, weights=weights))))
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_groups
+from .._support import Array, Rows
+from ..data import Encoding, Schema, check_groups, column_number, table_like, take_rows
 from ..gram import find_duplicates
 from ..pickles import Storable
-from ..tables import Encoding, Schema, table_like, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,22 @@ class Data(Storable):
         nearest = encoding.nearest_rows(X), encoding.in_callers_units(y), weights
         raw = Data(*nearest, read.names, schema=read.schema)
         return raw if encoding.is_identity else Data(X, y, weights, encoding=encoding, raw=raw)
+
+    def feature_names(self) -> Array:
+        read = self.as_read
+        names = [f"x{j}" for j in range(read.X.shape[1])] if read.names is None else read.names
+        return self.encoding.feature_names(read.schema, np.asarray(names))
+
+    def features_of(self, column: Any) -> list[int]:
+        """In encoded data, the features that stand for a caller's column, by name or number."""
+        read = self.as_read
+        place = column_number(column, read.names, read.X.shape[1], "column")
+        if place in self.encoding.unused:
+            raise ValueError(
+                f"The kernel uses column {column!r}, which was left out as "
+                f"{read.schema.columns[place].description()[0]}. Say what it is with treat."
+            )
+        return self.encoding.features_of(place, self.X.shape[1])
 
     def reweighted(self, weights: Array) -> Self:
         raw = None if self.raw is None else self.raw.reweighted(weights)

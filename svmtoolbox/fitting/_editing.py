@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..common import Array, stack
+from .._support import Array, stack
 from ._data import Data
+from ._fitter import Fitter
 from ._model import Model
-from ._refitter import Refitter
 
 
 def with_rows_added(model: Model, new: Data) -> Model:
@@ -22,7 +22,7 @@ def with_rows_added(model: Model, new: Data) -> Model:
     data = read.encoded(old.encoding, X)
     start = model if space is model.space else replace(model, space=space)
     added = np.arange(len(old), X.shape[0])
-    return Refitter(data, start, frozen=True).train(model.settings, added)
+    return Fitter(data, start, frozen=True).train(model.settings, added)
 
 
 def with_rows_removed(model: Model, gone: Array) -> Model:
@@ -30,12 +30,12 @@ def with_rows_removed(model: Model, gone: Array) -> Model:
     data = model.data.reweighted(model.data.weights * ~gone)
     if not data.weights.any():
         raise ValueError("That would remove every row that has weight.")
-    model = Refitter(data, model, frozen=True).train(model.settings, np.flatnonzero(gone))
+    model = Fitter(data, model, frozen=True).train(model.settings, np.flatnonzero(gone))
     kept, numbers = np.flatnonzero(~gone), np.cumsum(~gone) - 1
     read, (X, space) = data.as_read, model.space.reduced(data.X, kept)
     rows = X if data.X is read.X else read.X[kept]
     names = read.names if rows.shape[1:] == read.X.shape[1:] else None
     groups = None if read.groups is None else read.groups[kept]
     rest = Data(rows, read.y[kept], read.weights[kept], names, schema=read.schema, groups=groups)
-    parts = [replace(part, rows=numbers[part.rows]) for part in model.parts]
-    return replace(model, data=rest.encoded(data.encoding, X), space=space, parts=parts)
+    parts = [replace(part, rows=numbers[part.rows]) for part in model.binary_models]
+    return replace(model, data=rest.encoded(data.encoding, X), space=space, binary_models=parts)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows
-from ..gram import UNCHECKED_SIGMAS, engine_of
-from ..kernels import FeatureSpace
+from .._support import Array, Rows
+from ..gram import UNCHECKED_SIGMAS, FeatureSpace
+from ..kernels.engine import BadRow
 from ..trainers import Trainer
 from ._binary_model import BinaryModel
 from ._pairs import classes_of_each_pair, pairs_of_each_class
@@ -41,7 +41,7 @@ class Expansion:
     ) -> None:
         self._evaluator, self._threads = space.evaluator, trainer.threads and int(trainer.threads)
         if trainer.backend is not None:
-            self._evaluator = engine_of(trainer.backend, space, trainer.memory_mb)
+            self._evaluator = trainer.backend.engine(space, trainer.memory_mb * 2**20)
         self._batch_bytes = min(trainer.memory_mb / 8, _BATCH_MB) * 2**20
         self._width = len(space.transform.centre) if not space.transform.is_sparse else 0
         self._vectors: Any = self._evaluator.prepare(X[support], support) if len(support) else None
@@ -140,9 +140,14 @@ class Expansion:
         n = X.shape[0]
         stored = 2 * X.nnz / n if sparse.issparse(X) else X.size / n
         size = max(int(self._batch_bytes / 8 / (max(stored, self._width) + len(self.offsets))), 1)
-        batches = [X] if n <= size else (X[start : start + size] for start in range(0, n, size))
-        with np.errstate(over="ignore", invalid="ignore"):
-            results = [function(self._evaluator.prepare(rows), rows.shape[0]) for rows in batches]
+        results = []
+        for start in range(0, n, size):
+            rows = X if n <= size else X[start : start + size]
+            try:
+                with np.errstate(over="ignore", invalid="ignore"):
+                    results.append(function(self._evaluator.prepare(rows), rows.shape[0]))
+            except BadRow as error:
+                raise BadRow(error.text, start + error.row) from None
         result = np.concatenate(results)
         if not np.isfinite(result).all():
             row = np.argwhere(~np.isfinite(result))[0, 0]

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, deviation
-from ..gram import KernelMatrix
+from .._support import Array, deviation
+from ..gram import Gram
 from ._binary_model import BinaryModel
 from ._data import Data
-from ._recipe import Recipe
+from ._settings import FitSettings
 from ._solving import solve_all
 
 _FOLDS = 5
@@ -17,21 +17,21 @@ _ADRIFT = 0.25  # deviations of f
 
 
 def held_out_values(
-    recipe: Recipe, matrix: KernelMatrix, parts: Sequence[BinaryModel], data: Data
+    settings: FitSettings, gram: Gram, parts: Sequence[BinaryModel], data: Data
 ) -> list[Array]:
     """f on each part's rows, from a machine trained without that row's fold."""
     values, fold_of = [part.outputs - part.offset for part in parts], _folds_of_groups(data)
     folds = [_folds(part, fold_of) for part in parts]
     for fold in range(_FOLDS):
         held = {k: own == fold for k, own in enumerate(folds) if fold in own}
-        others = _solved_without(recipe, matrix, [parts[k] for k in held], list(held.values()))
+        others = _solved_without(settings, gram, [parts[k] for k in held], list(held.values()))
         for (k, gone), other in zip(held.items(), others):
             if other is not None:
-                values[k][gone] = other.expansion_at(matrix, parts[k].rows[gone])
+                values[k][gone] = other.expansion_at(gram, parts[k].rows[gone])
                 if len(parts) == 1:
                     values[k][gone] = _aligned(values[k][gone], other, parts[k], ~gone)
-    if recipe.adjusts_f:
-        return [recipe.formulation.f(f, matrix.diagonal(p.rows)) for f, p in zip(values, parts)]
+    if settings.adjusts_f:
+        return [settings.formulation.f(f, gram.diagonal(p.rows)) for f, p in zip(values, parts)]
     return values
 
 
@@ -72,16 +72,16 @@ def _folds(part: BinaryModel, fold_of: Array | None) -> Array:
 
 
 def _solved_without(
-    recipe: Recipe, matrix: KernelMatrix, parts: list[BinaryModel], gone: list[Array]
+    settings: FitSettings, gram: Gram, parts: list[BinaryModel], gone: list[Array]
 ) -> Sequence[BinaryModel | None]:
     """Each part, solved again without some rows, or None where nu does not suit the rest."""
     sets = [part.subset(~mask) for part, mask in zip(parts, gone)]
     try:
-        return solve_all(recipe, matrix, sets, parts, True, None)
+        return solve_all(settings, gram, sets, parts, True, None)
     except ValueError:
         if len(parts) == 1:
             return [None]
-        return [_solved_without(recipe, matrix, [p], [mask])[0] for p, mask in zip(parts, gone)]
+        return [_solved_without(settings, gram, [p], [mask])[0] for p, mask in zip(parts, gone)]
 
 
 def whole_groups(groups: Array, classes: Array, count: int, random: Any) -> Array:

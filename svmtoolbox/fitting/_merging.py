@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..jit import compiled, helper
-from ..trainers import DualProblem, Solution, Start, Trainer
+from .._support import Array
+from .._support.jit import compiled, helper
+from ..solver import DualProblem, Solution, Start
+from ..trainers import Trainer
 from ._binary_model import TrainingSet
 
 

@@ -1,26 +1,22 @@
 """Everything that a fit produces, as one immutable record."""
 
-import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..common import Array, Rows
-from ..gram import Backend
-from ..kernels import FeatureSpace
+from .._support import Array, Rows
+from ..gram import Backend, FeatureSpace, Gram
 from ..pickles import Storable
-from ..trainers import Solution, combined
+from ..solver import Solution, combined
 from ._binary_model import BinaryModel, TrainingSet
 from ._data import Data
 from ._expansion import Expansion
-from ._recipe import Recipe
+from ._settings import FitSettings
 from ._small_problems import rows_where
-
-if TYPE_CHECKING:
-    from ._results import Fittable
+from ._tasks import Split, Task
 
 
 def _empty() -> Array:
@@ -31,12 +27,14 @@ def _empty() -> Array:
 class Model(Storable):
     """A machine swaps this in whole when a fit ends, so a failed fit changes nothing.
 
+    It predicts f, as a regression does. `ClassModel` and `DetectionModel` predict labels.
+
     Attributes
     ----------
     settings
-        An unfitted copy of the machine, as it was at `fit`.
-    parts
-        One binary model; or one per pair of classes in the order (0, 1), (0, 2), ...; or one per
+        What the machine's parameters said at `fit`.
+    binary_models
+        Its *parts*: one; or one per pair of classes in the order (0, 1), (0, 2), ...; or one per
         class.
     classes, class_weights
         In classification, the labels that have weight, and their factors on it.
@@ -52,16 +50,14 @@ class Model(Storable):
         What the caller passed to a subclass's own `fit`, which may have passed on something else.
     strip_error
         How far reducing the vectors has moved f, as a root mean square.
-    chosen
-        What the data gave to the parameters that `settings` leaves open.
     threshold
         The f above which the second of two classes is predicted, if the machine sets one.
     """
 
-    settings: "Fittable"
+    settings: FitSettings
     data: Data
     space: FeatureSpace
-    parts: list[BinaryModel]
+    binary_models: list[BinaryModel]
     seconds: float
     classes: Array = field(default_factory=_empty)
     class_weights: Array = field(default_factory=_empty)
@@ -70,22 +66,38 @@ class Model(Storable):
     file_order: Array | None = None
     given: Data | None = None
     strip_error: float = 0.0
-    chosen: dict[str, Any] = field(default_factory=dict)
     threshold: float | None = None
 
-    @cached_property
-    def recipe(self) -> Recipe:
-        return self.settings._recipe(self.chosen)  # noqa: SLF001
+    @property
+    def task(self) -> Task:
+        return self.settings.task
+
+    @property
+    def chosen(self) -> Mapping[str, Any]:
+        return self.settings.chosen
+
+    @property
+    def split(self) -> Split:
+        return Split(self.binary_models, self.classes, self.class_weights)
+
+    @property
+    def given_data(self) -> Data:
+        """The training data as the machine's public `fit` and `predict` take it."""
+        return self.data.as_read if self.given is None else self.given
+
+    def _state(self) -> dict[str, Any]:
+        """The settings may hold a user's formulation, so the machine makes them anew."""
+        state = super()._state() | {"chosen": self.chosen}
+        del state["settings"]
+        return state
 
     def served_by(self, backend: Backend | None) -> "Model":
         """The same fit, which predicts and is edited on that backend."""
-        if backend is getattr(self.settings.trainer, "backend", None):
+        if backend is self.settings.trainer.backend:
             return self
         other = self._elsewhere.get(backend)
         if other is None:
-            settings = copy.copy(self.settings)
-            settings.trainer = copy.copy(self.recipe.trainer)
-            settings.trainer.backend = backend
+            settings = self.settings.with_trainer(backend=backend)
             self._elsewhere.clear()
             other = self._elsewhere[backend] = replace(self, settings=settings)
         return other
@@ -115,7 +127,7 @@ class Model(Storable):
     @property
     def scheme(self) -> str | None:
         """How three or more classes are told apart."""
-        return self.recipe.task.multiclass if len(self.classes) > 2 else None
+        return self.task.multiclass if len(self.classes) > 2 else None
 
     @property
     def level(self) -> float | None:
@@ -123,7 +135,7 @@ class Model(Storable):
 
         With probabilities and no threshold it is where they are equal, which need not be at zero.
         """
-        if self.threshold is not None or len(self.parts) > 1:
+        if self.threshold is not None or len(self.binary_models) > 1:
             return self.threshold
         slope, intercept = (1.0, 0.0) if self.sigmoids is None else self.sigmoids[0]
         return float(0.0 - intercept / slope) if slope > 0 else None
@@ -131,11 +143,13 @@ class Model(Storable):
     @property
     def status(self) -> str:
         """That of `solution`, which takes longer to put together."""
-        return next((part.status for part in self.parts if part.status != "converged"), "converged")
+        return next(
+            (part.status for part in self.binary_models if part.status != "converged"), "converged"
+        )
 
     @cached_property
     def solution(self) -> Solution:
-        solutions = [part.solution for part in self.parts]
+        solutions = [part.solution for part in self.binary_models]
         return solutions[0] if len(solutions) == 1 else combined(solutions, self.seconds)
 
     @cached_property
@@ -150,7 +164,7 @@ class Model(Storable):
     def _rows_where(self, holds: Callable[[Any], Array]) -> Array:
         """Those of which something holds in any part."""
         found = np.zeros(len(self.data), bool)
-        for rows in rows_where(self.parts, holds):
+        for rows in rows_where(self.binary_models, holds):
             found[rows] = True
         return np.flatnonzero(found)
 
@@ -158,33 +172,80 @@ class Model(Storable):
     def expansion(self) -> Expansion:
         if self.has_all_rows and self.space.traits.has_landmarks:
             return self._on_landmarks().expansion
-        is_large = self.has_all_rows and len(self.parts) == 1 and len(self.support) >= 2000
+        is_large = self.has_all_rows and len(self.binary_models) == 1 and len(self.support) >= 2000
         if is_large and self.has_features:  # evaluate each duplicate once
             return self.stripped().expansion
         # One pass for all the pairs is quicker than one for each class, if the model is small.
-        is_small = self.scheme != "dag" and len(self.support) * len(self.parts) < 1000
+        is_small = self.scheme != "dag" and len(self.support) * len(self.binary_models) < 1000
         paired = self.scheme in ("one-vs-one", "dag") and self.source != "reduced" and not is_small
         groups = np.searchsorted(self.classes, self.data.y[self.support]) if paired else None
-        trainer = self.recipe.trainer
-        return Expansion(self.space.exact, self.data.X, self.support, self.parts, groups, trainer)
+        trainer = self.settings.trainer
+        return Expansion(
+            self.space.exact, self.data.X, self.support, self.binary_models, groups, trainer
+        )
 
     def values(self, X: Rows, then: Callable[[Array], Array] = np.asarray) -> Array:
         """f on encoded rows, with a column for each part. `then` is applied a batch at a time."""
-        expansion, recipe = self.expansion, self.recipe
+        expansion, settings = self.expansion, self.settings
 
         def of_batch(A: Any, count: int) -> Array:
             f = expansion.values(A, count)
-            if recipe.adjusts_f:
+            if settings.adjusts_f:
                 diagonal = expansion.diagonal(A, count)
-                f = np.column_stack([recipe.formulation.f(each, diagonal) for each in f.T])
+                f = np.column_stack([settings.formulation.f(each, diagonal) for each in f.T])
             return then(f)
 
         return expansion.over(X, of_batch)
 
+    def predictions(self, f: Array) -> Array:
+        """What `predict` returns, given f with a column for each binary self."""
+        return self.data.encoding.in_callers_units(f[:, 0])
+
+    def predict(self, X: Rows) -> Array:
+        return self.predictions(self.values(X))
+
+    def decisions(self, f: Array) -> Array:
+        """What `decision_function` returns, given f likewise."""
+        return f[:, 0]
+
+    def decision_function(self, X: Rows) -> Array:
+        return self.decisions(self.values(X))
+
+    def slacks(self, f: Array) -> Array:
+        """How far each training row, with this f, lies on the wrong side of its margin."""
+        return np.maximum(np.abs(self.data.y - f) - self.binary_models[0].tube, 0.0)
+
+    def margins(self, f: Array, classes: Array) -> Array:
+        """The least y f(x) over the binary models, for rows of these class numbers. Or just f."""
+        return f[:, 0]
+
+    def facts(self) -> dict[str, Any]:
+        """Lines for a summary."""
+        is_shown = self.binary_models[0].tube > 0 and "epsilon" not in self.chosen
+        return {"tube": self.binary_models[0].tube} if is_shown else {}
+
+    def calibrated(self, gram: Gram, previous: "Model | None") -> "Model":
+        """The model, with anything that is fitted after its dual problems."""
+        return self
+
+    @property
+    def reads_stored_values(self) -> bool:
+        """Whether that is the quicker way to f on training rows. It takes a call for each part."""
+        return self.space.evaluator.is_dear and len(self.binary_models) <= 64
+
+    def values_within(self, gram: Gram, rows: Array) -> Array:
+        """`values` on some rows of the matrix that it was trained with, which may store them."""
+        if not self.reads_stored_values:
+            return self.values(self.data.X[rows])
+        columns = [part.expansion_at(gram, rows) for part in self.binary_models]
+        if self.settings.adjusts_f:
+            columns = [self.settings.formulation.f(f, gram.diagonal(rows)) for f in columns]
+        return np.column_stack(columns)
+
     def own_values(self, part: BinaryModel) -> Array:
         """f on a part's own rows. What training left is used if it will do, to within tol."""
-        if self.recipe.adjusts_f or not self.has_bounds:
-            return self.values(self.data.X[part.rows])[:, self.parts.index(part)]
+        if self.settings.adjusts_f or not self.has_bounds:
+            return self.values(self.data.X[part.rows])[:, self.binary_models.index(part)]
         return part.outputs - part.offset
 
     def require_all_rows(self, purpose: str) -> None:
@@ -201,7 +262,7 @@ class Model(Storable):
             return self
         if self.space.traits.has_landmarks:
             return self._on_landmarks()
-        support = self.support if len(self.support) else self.parts[0].rows[:1]
+        support = self.support if len(self.support) else self.binary_models[0].rows[:1]
         data = self.data.without_groups().subset(support)
         leaders, owner = np.unique(data.duplicates(), return_inverse=True)
         numbers = np.full(len(self.data), -1)
@@ -210,7 +271,7 @@ class Model(Storable):
             self,
             data=data.subset(leaders).reweighted(np.bincount(owner, data.weights)),
             space=self.space.for_predicting_from(support[leaders], data.X),
-            parts=[_renumbered(part, numbers) for part in self.parts],
+            binary_models=[_renumbered(part, numbers) for part in self.binary_models],
             source="libsvm" if self.is_imported else "strip",
             given=None,
         )
@@ -218,32 +279,32 @@ class Model(Storable):
     def _on_landmarks(self) -> Self:
         """The same functions, from the kernel's landmarks."""
         parts = []
-        for part in self.parts:
+        for part in self.binary_models:
             used = np.flatnonzero(part.coefficients) if part.coefficients.any() else [0]
             rows, coefficients = self.data.X[part.rows[used]], part.coefficients[None, used]
             X, (u,) = self.space.on_landmarks(rows, coefficients)
             parts.append(on_other_vectors(part, u))
         data = self.data.of_features(X, np.zeros(len(u)), self.data.encoding)
-        return replace(self, data=data, parts=parts, source="reduced", given=None).relabelled()
+        return replace(
+            self, data=data, binary_models=parts, source="reduced", given=None
+        ).relabelled()
 
     def relabelled(self) -> Self:
         """Reduced vectors have no targets of their own, so they are given their predictions."""
-        if self.source != "reduced" or not self.recipe.task.needs_y:
+        if self.source != "reduced" or not self.task.needs_y:
             return self
-        y = self.data.encoding.targets(self.recipe.task.predict(self, self.data.X))
+        y = self.data.encoding.targets(self.predict(self.data.X))
         return replace(self, data=self.data.of_features(self.data.X, y, self.data.encoding))
 
-    def uncentred(self) -> Self:
-        """The same functions in a space that is not centred.
 
-        Release 1.0.0 centred the kernel of a one-class machine, whose f does not allow that.
-        """
-        space, parts = replace(self.space, centred=False), self.parts
-        if self.space.evaluator.drops_terms:
-            matrix = self.recipe.matrix(self.data, space)
-            outputs = [part.expansion_at(matrix, part.rows) + part.offset for part in parts]
-            parts = [replace(p, offset=p.b, outputs=own) for p, own in zip(parts, outputs)]
-        return replace(self, space=space, parts=parts)
+class DetectionModel(Model):
+    """The prediction is +1 inside the region f >= 0, and -1 outside."""
+
+    def predictions(self, f: Array) -> Array:
+        return np.where(f[:, 0] >= 0, 1, -1)
+
+    def slacks(self, f: Array) -> Array:
+        return np.maximum(-f, 0.0)
 
 
 def _renumbered(part: BinaryModel, numbers: Array) -> BinaryModel:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array
+from .._support import Array
 from ._expansion import Expansion
 from ._pairs import classes_of_each_pair, pairs_of_each_class
 

@@ -1,15 +1,14 @@
 """The values that the data give to the parameters that the caller has left open."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, deviation, holds_vectors
+from .._support import Array, deviation
+from ..data import holds_vectors
 from ._data import Data
-
-if TYPE_CHECKING:
-    from ._recipe import Recipe
+from ._settings import FitSettings
 
 #: The parameters that None leaves open, and what they are on targets and weights of size 1.
 USUAL: dict[str, Any] = {"C": 1.0, "epsilon": 0.1, "multiclass": "one-vs-one"}
@@ -20,19 +19,19 @@ _GLANCE = 100_000  # rows, among which distinct ones are first counted by a few 
 _WIDE = 100  # features
 
 
-def open_values(recipe: "Recipe", data: Data) -> dict[str, Any]:
-    """A value for each name in `recipe.open`, from encoded data. That of "tol" is its unit."""
-    values, has_spread = dict[str, Any](), recipe.task.has_tube and not recipe.scale_target
-    spread = _spread(data.y, data.weights) if recipe.open and has_spread else 1.0
-    if "C" in recipe.open:
+def open_values(settings: FitSettings, data: Data) -> dict[str, Any]:
+    """A value for each name in `settings.open`, from encoded data. That of "tol" is its unit."""
+    values, has_spread = dict[str, Any](), settings.task.is_regression and not settings.scale_target
+    spread = _spread(data.y, data.weights) if settings.open and has_spread else 1.0
+    if "C" in settings.open:
         weight = _weight_of_a_distinct_row(data)
         values["C"] = USUAL["C"] * spread * (min(max(weight, 1.0), _MOST_COPIES) / weight)
-    if "epsilon" in recipe.open:
+    if "epsilon" in settings.open:
         values["epsilon"] = USUAL["epsilon"] * spread
-    if "tol" in recipe.open:
+    if "tol" in settings.open:
         values["tol"] = spread
-    if "multiclass" in recipe.open:
-        is_like_text = not recipe.kernel_traits.is_matrix and _is_wide_with_a_long_tail(data)
+    if "multiclass" in settings.open:
+        is_like_text = not settings.kernel_traits.is_matrix and _is_wide_with_a_long_tail(data)
         values["multiclass"] = "one-vs-rest" if is_like_text else USUAL["multiclass"]
     return values
 

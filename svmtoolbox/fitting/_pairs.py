@@ -1,10 +1,10 @@
-"""The numbering of pairs of classes: (0, 1), (0, 2), ..., (1, 2), ..., as in `Model.parts`."""
+"""The numbering of pairs of classes: (0, 1), (0, 2), ..., (1, 2), ..., as in a `Model`."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 
 
 @lru_cache(4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 
 _MOST_DOUBT = 0.1  # the share of a class's probability that smoothing may give to all its rivals
 LEAST_PAIRWISE = 1e-7  # such probabilities stay this far from 0 and 1 when they are coupled

@@ -8,70 +8,74 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..gram import CHECKED_SIGMAS, KernelMatrix
-from ..trainers import Batch, DualProblem, magnifies_residuals
-from ._binary_model import BinaryModel, TrainingSet, binary_model, corrected, row_bounds
-from ._recipe import Recipe
+from .._support import Array
+from ..gram import CHECKED_SIGMAS, Gram
+from ..solver import Stack, TrainingState, magnifies_residuals
+from ._binary_model import BinaryModel, TrainingSet, binary_model, row_bounds
+from ._settings import FitSettings
 from ._warm_start import stacked_start, warm_start
 
 _MOST_VARIABLES = 2**20  # in one stack
 
 
 def solve_small(
-    recipe: Recipe,
-    matrix: KernelMatrix,
+    settings: FitSettings,
+    gram: Gram,
     sets: Sequence[TrainingSet],
     previous: Sequence[BinaryModel | None],
+    deadline: float,
 ) -> list[BinaryModel | None]:
     """The model of each set, or None for one that needs the trainer's own `solve`."""
-    if not recipe.formulation.is_row_wise:
-        return [_solve_alone(recipe, matrix, *each) for each in zip(sets, previous)]
-    count = max(_MOST_VARIABLES // max(len(each.rows) for each in sets), 1)
+    if settings.formulation.is_row_wise:
+        count = max(_MOST_VARIABLES // max(len(each.rows) for each in sets), 1)
+    else:
+        count = 1
     stacks = (slice(first, first + count) for first in range(0, len(sets), count))
-    return [part for at in stacks for part in _solve_stack(recipe, matrix, sets[at], previous[at])]
-
-
-def _solved(recipe: Recipe, problem: DualProblem, edges: Array, start: Array) -> Batch:
-    batch, trainer = Batch(problem, edges, start), recipe.trainer
-    batch.solve(trainer.tol, trainer.threads and int(trainer.threads), trainer.memory_mb * 2**20)
-    return batch
-
-
-def _solve_alone(
-    recipe: Recipe, matrix: KernelMatrix, training: TrainingSet, previous: BinaryModel | None
-) -> BinaryModel | None:
-    problem = recipe.pose(matrix, training)
-    start = np.zeros(len(problem))
-    if previous is not None and len(previous.rows):
-        start = warm_start(previous, training, problem, None).beta
-    batch = _solved(recipe, problem, np.array([0, len(problem)]), start)
-    if not batch.has_passed[0]:
-        return None
-    return binary_model(
-        recipe.formulation, problem, training, batch.solution(0), recipe.trainer.tol
-    )
+    parts = [
+        p for at in stacks for p in _solve_stack(settings, gram, sets[at], previous[at], deadline)
+    ]
+    trainer = settings.trainer
+    if trainer.callback is not None:  # a batch is one round, so it sees each problem at its end
+        for part, solution in ((p, p.solution) for p in parts if p and p.solution.iterations):
+            problem = settings.pose(gram, part)
+            trainer.callback(
+                TrainingState.at(problem, solution, trainer.tol, trainer.memory_for(problem))
+            )
+    return parts
 
 
 def _solve_stack(
-    recipe: Recipe,
-    matrix: KernelMatrix,
+    settings: FitSettings,
+    gram: Gram,
     sets: Sequence[TrainingSet],
     previous: Sequence[BinaryModel | None],
+    deadline: float,
 ) -> list[BinaryModel | None]:
-    """Pose all the sets as one problem, and solve each one's own stretch of it."""
-    rows = [each.rows for each in sets]
+    """Pose the sets as one problem, and solve each one's own stretch of it."""
+    formulation, rows = settings.formulation, [each.rows for each in sets]
     columns = rows, [each.targets for each in sets], [each.weights for each in sets]
-    stack = TrainingSet(*map(np.concatenate, columns))
-    edges, problem = np.array([0, *map(len, rows)]).cumsum(), recipe.pose(matrix, stack)
-    if not np.array_equal(problem.rows, stack.rows):
-        raise ValueError(f"{recipe.formulation.name} is_row_wise, so each row needs one variable.")
-    batch = _solved(recipe, problem, edges, stacked_start(previous, stack, edges, problem))
-    results = _Results(stack, batch)
-    parts = [results.part(k) if ok else None for k, ok in enumerate(batch.has_passed.tolist())]
-    if magnifies_residuals(problem):
-        return [part and corrected(part, problem, 1.0, recipe.trainer.tol) for part in parts]
-    return parts
+    joined = TrainingSet(*map(np.concatenate, columns))
+    problem = settings.pose(gram, joined)
+    if formulation.is_row_wise:
+        if not np.array_equal(problem.rows, joined.rows):
+            raise ValueError(f"{formulation.name} is_row_wise, so each row needs one variable.")
+        edges = np.array([0, *map(len, rows)]).cumsum()
+        start = stacked_start(previous, joined, edges, problem)
+    else:
+        edges, start = np.array([0, len(problem)]), np.zeros(len(problem))
+        if previous[0] is not None and len(previous[0].rows):
+            start = warm_start(previous[0], joined, problem, None).beta
+    stack = Stack(problem, edges, start)
+    stack.solve(settings.trainer, deadline)
+
+    def whole_part(k: int) -> BinaryModel:
+        posed = problem if len(sets) == 1 else settings.pose(gram, sets[k])
+        return binary_model(formulation, posed, sets[k], stack.solution(k), settings.trainer.tol)
+
+    if not formulation.is_row_wise or magnifies_residuals(problem):
+        return [whole_part(k) if status else None for k, status in enumerate(stack.statuses)]
+    results = _Results(joined, stack)
+    return [results.part(k, status) if status else None for k, status in enumerate(stack.statuses)]
 
 
 def _by_stack(
@@ -91,18 +95,20 @@ def rows_where(parts: Sequence[BinaryModel], holds: Callable[[Any], Array]) -> I
     """The rows of which something holds in any part, a stack at a time. `holds` is given an object
     with a part's arrays, and returns a mask."""
     stacked, others = _by_stack(parts)
-    for stack, numbers in stacked.items():
-        sizes = np.diff(stack.batch.edges)
+    for results, numbers in stacked.items():
+        sizes = np.diff(results.stack.edges)
         is_there = np.isin(np.arange(len(sizes)), numbers).repeat(sizes)
-        yield stack.arrays["rows"][is_there & holds(SimpleNamespace(**stack.arrays))]
+        yield results.arrays["rows"][is_there & holds(SimpleNamespace(**results.arrays))]
     yield from (part.rows[holds(part)] for part in others)
 
 
 def headline(parts: Sequence[BinaryModel]) -> tuple[float, str]:
     """The objective and the algorithm of all the parts together, without making each `Solution`."""
     stacked, others = _by_stack(parts)
-    objectives = [stack.batch.objectives[numbers].sum() for stack, numbers in stacked.items()]
-    algorithms = [Batch.algorithm] * bool(stacked) + [part.solution.algorithm for part in others]
+    objectives = [each.stack.objectives[numbers].sum() for each, numbers in stacked.items()]
+    algorithms = [each.stack.algorithm for each in stacked] + [
+        part.solution.algorithm for part in others
+    ]
     objective = math.fsum(objectives + [part.solution.objective for part in others])
     return objective, "; ".join(sorted(set(algorithms)))
 
@@ -110,26 +116,26 @@ def headline(parts: Sequence[BinaryModel]) -> tuple[float, str]:
 class _Results:
     """The fields of a solved stack's binary models, with each array for all of them together."""
 
-    def __init__(self, stack: TrainingSet, batch: Batch) -> None:
-        problem, beta = batch.problem, batch.beta
-        outputs = problem.linear - batch.gradient
-        self.arrays = vars(stack) | {
+    def __init__(self, joined: TrainingSet, stack: Stack) -> None:
+        problem, beta = stack.problem, stack.beta
+        outputs = problem.linear - stack.gradient
+        self.arrays = vars(joined) | {
             "coefficients": beta,
             "bounds": row_bounds(beta, problem.lower, problem.upper),
             "outputs": outputs if problem.ridge is None else outputs - problem.ridge * beta,
-            "errors": batch.errors / CHECKED_SIGMAS,
+            "errors": stack.errors / CHECKED_SIGMAS,
         }
-        self.batch, self._edges = batch, batch.edges.tolist()
+        self.stack, self._edges = stack, stack.edges.tolist()
 
-    def part(self, k: int) -> BinaryModel:
+    def part(self, k: int, status: str) -> BinaryModel:
         part = object.__new__(_PartOfStack)
-        part.__dict__.update(source=(self, k), status="converged")
+        part.__dict__.update(source=(self, k), status=status)
         return part
 
     def field(self, k: int, name: str) -> Any:
         if name in self.arrays:
             return self.arrays[name][self._edges[k] : self._edges[k + 1]]
-        return self.batch.solution(k) if name == "solution" else -self.batch.multipliers.item(k)
+        return self.stack.solution(k) if name == "solution" else -self.stack.multipliers.item(k)
 
 
 class _PartOfStack(BinaryModel):

@@ -1,22 +1,28 @@
-"""What a machine is for: what its targets are, and what it predicts from f."""
+"""What a machine is for: what its targets are, and which dual problems they make."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common import Array, Rows, check_labels, check_numbers, warn
-from ..gram import KernelMatrix
+from .._support import Array, warn
+from ..data import check_labels, check_numbers
 from ._binary_model import TrainingSet
 from ._data import Data
 from ._threshold import positive_place
 
-if TYPE_CHECKING:
-    from ._model import Model
+
+class Split(NamedTuple):
+    """A training set for each dual problem; and any classes, with their factors on the weights."""
+
+    sets: Sequence[TrainingSet]
+    classes: Array = np.zeros(0)
+    class_weights: Array = np.zeros(0)
 
 
 class Task:
-    """Regression: the targets are numbers, and the prediction is f.
+    """Regression: the targets are numbers.
 
     `Classification` and `Detection` replace what differs for them.
 
@@ -28,9 +34,9 @@ class Task:
         The named losses that suit it, the default first.
     quantile
         The one that the loss "pinball" is for.
-    needs_y, has_classes, has_tube
+    needs_y, has_classes, is_regression
         Whether `fit` takes targets, whether they are labels, and whether they are numbers.
-    multiclass, probability, threshold
+    multiclass, probability, threshold, positive
         As in `SupportVectorMachine`.
     unseen_category
         As `Encoding.unseen`.
@@ -39,10 +45,11 @@ class Task:
     estimator_type = "regressor"
     losses: tuple[str, ...] = "squared_error", "absolute_error", "pinball"
     quantile = 0.5
-    needs_y, has_classes, has_tube = True, False, True
+    needs_y, has_classes, is_regression = True, False, True
     multiclass: str | None = None
     probability: bool | str = False
     threshold: float | str | None = None
+    positive: Any = None
     unseen_category = 0.0
 
     @property
@@ -58,22 +65,22 @@ class Task:
         return check_numbers(y, "y", n)
 
     def training_sets(
-        self, data: Data, frozen: "Model | None" = None, changed: Array | None = None
-    ) -> tuple[list[TrainingSet], Array, Array]:
-        """One set for each dual problem, then the classes, and their factors on the weights.
+        self, data: Data, frozen: Split | None = None, changed: Array | None = None
+    ) -> Split:
+        """The rows of each dual problem.
 
-        Whatever the model `frozen` took from its own data stays as it is. If only the rows
-        `changed` differ from its own, a part of it that has none of them may stand as its own set.
+        Whatever a `frozen` split took from its own data stays as it is. If only the rows
+        `changed` differ from its own, a set of it that has none of them may stand as it is.
         """
         rows = np.flatnonzero(data.weights)
-        return [TrainingSet(rows, data.y[rows], data.weights[rows])], np.zeros(0), np.zeros(0)
+        return Split([TrainingSet(rows, data.y[rows], data.weights[rows])])
 
     def check_size(self, data: Data, memory_mb: float) -> None:
         """Raise if the fitted model would not fit in the memory that is allowed."""
 
-    def implied_sets(self, model: "Model") -> list[TrainingSet]:
-        """The sets that a model's data gives, with the classes and their factors as it has them."""
-        return self.training_sets(model.data)[0]
+    def implied_sets(self, data: Data, known: Split) -> Sequence[TrainingSet]:
+        """The sets that some data gives, with the classes and their factors as they are `known`."""
+        return self.training_sets(data).sets
 
     def keys(self, classes: Array) -> list[Any]:
         """A name for each of those sets, which stays the same if other classes come or go."""
@@ -83,27 +90,9 @@ class Task:
         """A number for each row, the same for rows that the problems use together."""
         return None
 
-    def calibrated(self, model: "Model", matrix: KernelMatrix, previous: "Model | None") -> "Model":
-        """The model, with anything that is fitted after its dual problems."""
-        return model
-
     def constant_prediction(self, data: Data) -> Array | None:
         """The one prediction, in an array, if the rows with weight leave no other."""
         return None
-
-    def predictions(self, model: "Model", f: Array) -> Array:
-        """What `predict` returns, given f with a column for each binary model."""
-        return model.data.encoding.in_callers_units(f[:, 0])
-
-    def predict(self, model: "Model", X: Rows) -> Array:
-        return self.predictions(model, model.values(X))
-
-    def decisions(self, model: "Model", f: Array) -> Array:
-        """What `decision_function` returns, given f likewise."""
-        return f[:, 0]
-
-    def decision_function(self, model: "Model", X: Rows) -> Array:
-        return self.decisions(model, model.values(X))
 
     def with_labels(self, data: Data, y: Any) -> Data:
         """The data, with any labels that only serve to judge a fit."""
@@ -127,25 +116,12 @@ class Task:
     def alpha(self, targets: Array, coefficients: Array) -> Array:
         return coefficients
 
-    def slacks(self, model: "Model", f: Array) -> Array:
-        """How far each training row, with this f, lies on the wrong side of its margin."""
-        return np.maximum(np.abs(model.data.y - f) - model.parts[0].tube, 0.0)
-
-    def margins(self, model: "Model", f: Array, classes: Array) -> Array:
-        """The least y f(x) over the binary models, for rows of these class numbers. Or just f."""
-        return f[:, 0]
-
     def score(self, predicted: Array, y: Any, weights: Array) -> float:
         """R^2."""
         y = check_numbers(y, "y", len(predicted))
         error = np.average((y - predicted) ** 2, weights=weights)
         variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
         return float(1 - error / variance if variance else error == 0)
-
-    def facts(self, model: "Model") -> dict[str, Any]:
-        """Lines for a summary."""
-        is_shown = model.parts[0].tube > 0 and "epsilon" not in model.chosen
-        return {"tube": model.parts[0].tube} if is_shown else {}
 
 
 @dataclass(frozen=True)
@@ -157,31 +133,28 @@ class QuantileTask(Task):
 
 
 class Detection(Task):
-    """There are no targets. The prediction is +1 inside the region f >= 0, and -1 outside."""
+    """There are no targets, unless a search is given some to judge by."""
 
     estimator_type = "outlier_detector"
     losses = "error", "balanced_error", "auc", "average_precision", "f1"
-    needs_y = has_tube = False
+    needs_y = is_regression = False
     unseen_category = -100.0  # far from every training row, whose indicators are 0 or 1
 
     def check_targets(self, y: Any, n: int) -> Array:
         return np.zeros(n)
 
     def training_sets(
-        self, data: Data, frozen: "Model | None" = None, changed: Array | None = None
-    ) -> tuple[list[TrainingSet], Array, Array]:
+        self, data: Data, frozen: Split | None = None, changed: Array | None = None
+    ) -> Split:
         rows = np.flatnonzero(self.training_weights(data))
-        return (
-            [TrainingSet(rows, np.zeros(len(rows)), data.weights[rows])],
-            np.zeros(0),
-            np.zeros(0),
-        )
+        return Split([TrainingSet(rows, np.zeros(len(rows)), data.weights[rows])])
 
-    def implied_sets(self, model: "Model") -> list[TrainingSet]:
+    def implied_sets(self, data: Data, known: Split) -> Sequence[TrainingSet]:
         """A stored machine from a search of release 1.1.0 or earlier has trained on every row."""
-        data, rows = model.data, [part.rows for part in model.parts]
-        has_all = any(np.array_equal(own, np.flatnonzero(data.weights)) for own in rows)
-        return self.training_sets(data.with_labels(0 * data.y) if has_all else data)[0]
+        has_all = any(
+            np.array_equal(each.rows, np.flatnonzero(data.weights)) for each in known.sets
+        )
+        return self.training_sets(data.with_labels(0 * data.y) if has_all else data).sets
 
     def training_weights(self, data: Data) -> Array:
         """Training on a row that is known to be unusual would make it usual."""
@@ -189,9 +162,6 @@ class Detection(Task):
         if not weights.any():
             raise ValueError("Every row to train on is labelled -1. Give +1 to the usual ones.")
         return weights
-
-    def predictions(self, model: "Model", f: Array) -> Array:
-        return np.where(f[:, 0] >= 0, 1, -1)
 
     def truth(self, y: Array) -> Array:
         return np.where(y < 0, -1, 1)
@@ -217,9 +187,6 @@ class Detection(Task):
     def default_loss(self, data: Data) -> str:
         """Unusual rows are few, so the plain error would be least if none were ever found."""
         return "balanced_error" if (data.y < 0).any() else "error"
-
-    def slacks(self, model: "Model", f: Array) -> Array:
-        return np.maximum(-f, 0.0)
 
     def score(self, predicted: Array, y: Any, weights: Array) -> float:
         expected = 1 if y is None else check_labels(y, len(predicted))

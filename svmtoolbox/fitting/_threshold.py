@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, listed
+from .._support import Array, listed
 
 THRESHOLD_LOSSES = "error", "balanced_error", "f1"
 

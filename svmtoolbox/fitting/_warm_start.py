@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..common import Array
-from ..gram import KernelMatrix
-from ..trainers import DualProblem, Start
+from .._support import Array
+from ..gram import Gram
+from ..solver import DualProblem, Start
 from ._binary_model import BinaryModel, TrainingSet
 
 
 def warm_start(
-    previous: BinaryModel, training: TrainingSet, problem: DualProblem, matrix: KernelMatrix | None
+    previous: BinaryModel, training: TrainingSet, problem: DualProblem, gram: Gram | None
 ) -> Start:
     """A start for `problem`, from a model on other rows or with other parameters.
 
-    Pass the `matrix` if the previous outputs were computed with its kernel values.
+    Pass the `gram` if the previous outputs were computed with its kernel values.
     """
-    is_known = matrix is not None and np.isfinite(previous.outputs[0])
-    coefficients, *known = _carried(previous, training.rows, matrix if is_known else None)
+    is_known = gram is not None and np.isfinite(previous.outputs[0])
+    coefficients, *known = _carried(previous, training.rows, gram if is_known else None)
     factor = _growth(previous, training, problem, coefficients)
     if factor != 1:
         coefficients, *known = (factor * each for each in (coefficients, *known))
@@ -65,7 +65,7 @@ def stacked_start(
     return np.where(is_bounded, limits, beta * (new_C / old_C))
 
 
-def _carried(previous: BinaryModel, rows: Array, matrix: KernelMatrix | None) -> list[Array]:
+def _carried(previous: BinaryModel, rows: Array, gram: Gram | None) -> list[Array]:
     """The coefficients on `rows`, and with a matrix, the outputs and their errors too.
 
     The outputs are corrected for the rows that left, and computed for those that joined. That costs
@@ -84,13 +84,13 @@ def _carried(previous: BinaryModel, rows: Array, matrix: KernelMatrix | None) ->
         stays[place[place >= 0]] = True
         left = np.flatnonzero(~stays & (previous.coefficients != 0))
         coefficients, outputs, errors = (np.where(place < 0, 0.0, each[place]) for each in arrays)
-    if matrix is None:
+    if gram is None:
         return [coefficients]
     if len(left):
-        outputs -= matrix.product(rows, old[left], previous.coefficients[left])
+        outputs -= gram.product(rows, old[left], previous.coefficients[left])
     if len(joined):
         held = np.flatnonzero(coefficients != 0)
-        outputs[joined] = matrix.product(rows[joined], rows[held], coefficients[held])
+        outputs[joined] = gram.product(rows[joined], rows[held], coefficients[held])
     return [coefficients, outputs, errors]
 
 

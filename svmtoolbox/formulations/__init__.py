@@ -7,18 +7,6 @@ from ._nearest_points import NoMargin
 from ._nu_margin import NuMargin
 from ._nu_tube import NuTube
 from ._one_class import OneClass
+from ._pinball import Pinball
+from ._smallest_ball import SmallestBall
 from ._soft_margin import SoftMargin
-from ._tube import target_offset
-
-__all__ = [
-    "Decision",
-    "EpsilonTube",
-    "Formulation",
-    "HardMargin",
-    "NoMargin",
-    "NuMargin",
-    "NuTube",
-    "OneClass",
-    "SoftMargin",
-    "target_offset",
-]

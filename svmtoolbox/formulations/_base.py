@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..gram import Gram
-from ..trainers import DualProblem, Solution
+from ..solver import DualProblem, Solution
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,9 @@ class Formulation(ABC):
         Set it to True if each row has one variable, whose linear term, bounds and ridge depend on
         that row alone, and you do not override `decision`. Many small problems, such as pairs of
         classes, are then posed in one call to `problem`, in which `rows` may repeat.
+    target_quantile
+        Set it if a regression's f aims at that quantile of y. Estimates and searches then judge it
+        by the pinball loss.
 
     Examples
     --------
@@ -80,6 +83,7 @@ class Formulation(ABC):
     ignores_origin = False
     ignores_idle_rows = False
     is_row_wise = False
+    target_quantile: float | None = None
 
     @property
     def name(self) -> str:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..common import Array, Table
+from .._support import Array, Table
 from ..gram import Gram
-from ..trainers import DualProblem, Solution
+from ..solver import DualProblem, Solution
 from ._base import Decision, Formulation
 from ._nearest_points import nearest_points, rescaled
 from ._overlap import hulls_meet

@@ -7,9 +7,9 @@ multiplier, and the result is rescaled to make that f = +1 or -1.
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..gram import Gram
-from ..trainers import REMEDIES, DualProblem, Solution
+from ..solver import REMEDIES, DualProblem, Solution
 from ._base import Decision, signed_box
 from ._overlap import hulls_meet
 

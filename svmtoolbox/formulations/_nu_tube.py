@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..gram import Gram
-from ..trainers import DualProblem, Solution
+from ..solver import DualProblem, Solution
 from ._base import Decision, Formulation
 from ._tube import target_offset, tube_problem
 

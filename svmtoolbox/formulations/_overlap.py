@@ -6,9 +6,9 @@ shows their distance only to half of float64's digits, so the proof looks at the
 
 import numpy as np
 
-from ..common import Array
-from ..gram import find_duplicates, matrix_of
-from ..trainers import DualProblem
+from .._support import Array
+from ..gram import find_duplicates
+from ..solver import DualProblem
 
 _MOST_VALUES = 10**6  # in the matrix of features that a proof may factorise
 
@@ -20,7 +20,7 @@ def hulls_meet(problem: DualProblem, beta: Array) -> bool:
 
 def _share_rows(problem: DualProblem) -> bool:
     """Whether rows that occur in both classes can carry each class's whole total."""
-    twins = find_duplicates(matrix_of(problem.gram).X[problem.rows], np.zeros(len(problem), int))
+    twins = find_duplicates(problem.gram.X[problem.rows], np.zeros(len(problem), int))
     shared = np.minimum(np.bincount(twins, problem.upper), np.bincount(twins, -problem.lower))
     return bool(shared.sum() >= problem.totals.max() * (1 - 1e-12))
 
@@ -28,7 +28,7 @@ def _share_rows(problem: DualProblem) -> bool:
 def _cancel_in_every_feature(problem: DualProblem, beta: Array) -> bool:
     """Whether a step that stays in the box takes each entry of w to zero, to its last digits."""
     support = np.flatnonzero(beta)
-    features = matrix_of(problem.gram).span(problem.rows[support], _MOST_VALUES // len(support))
+    features = problem.gram.span(problem.rows[support], _MOST_VALUES // len(support))
     if features is None:
         return False
     beta, group = beta[support], problem.group[support]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..gram import Gram
-from ..trainers import DualProblem
+from ..solver import DualProblem
 from ._base import signed_box
 
 

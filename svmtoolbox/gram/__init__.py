@@ -1,32 +1,9 @@
-"""A kernel bound to data: blocks and products, the cache of rows, float32, and backends."""
+"""A kernel bound to data: blocks and products, the cache of rows, and the rule for float32."""
 
-from ._array_backend import ArrayBackend
-from ._backend import Backend, engine_of
-from ._dask_backend import DaskBackend
+from ._backend import Backend, Engine, Operand
 from ._duplicates import find_duplicates
-from ._features import Features
-from ._gram import Gram, gram_of, matrix_of
-from ._matrix import KernelMatrix
+from ._gram import Gram
 from ._precision import CHECKED_SIGMAS, UNCHECKED_SIGMAS, product_error
 from ._row_cache import RowCache
-from ._shard import Holder, Move, Request
-
-__all__ = [
-    "CHECKED_SIGMAS",
-    "UNCHECKED_SIGMAS",
-    "ArrayBackend",
-    "Backend",
-    "DaskBackend",
-    "Features",
-    "Gram",
-    "Holder",
-    "KernelMatrix",
-    "Move",
-    "Request",
-    "RowCache",
-    "engine_of",
-    "find_duplicates",
-    "gram_of",
-    "matrix_of",
-    "product_error",
-]
+from ._shard import Arrays, Move, RemoteGradient, Request, Shard, choose
+from ._space import FeatureSpace, LandmarkSpace, check_training_rows

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
-from ..common import Array, Rows
-from ..kernels import Evaluator, FeatureSpace
-from ._shard import Holder
+from .._support import Array, Rows
+from ..kernels.engine import Evaluator
+from ._shard import RemoteGradient
+from ._space import FeatureSpace
 
 
 class Backend(ABC):
@@ -27,7 +28,7 @@ class Backend(ABC):
     """
 
     @abstractmethod
-    def _engine(self, space: FeatureSpace, memory: float) -> "Engine":
+    def engine(self, space: FeatureSpace, memory: float) -> "Engine":
         """The kernel's evaluator there, within so many bytes. It raises if there is none."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,7 +74,7 @@ class Engine(Evaluator):
         """k(A[rows], B[cols]) @ coefficients.T, computed on the backend."""
 
     @abstractmethod
-    def hold(self, A: Any, rows: Array, exact: Callable[[Array], Array]) -> Holder:
+    def hold(self, A: Any, rows: Array, exact: Callable[[Array], Array]) -> RemoteGradient:
         """A holder for variables on these rows. exact(variables) gives their gradient afresh."""
 
     @abstractmethod
@@ -109,7 +110,3 @@ class Engine(Evaluator):
         if self.repays(len(rows), len(cols)):
             return self.multiply(A.remote(), rows, B.remote(), cols, coefficients, float32)
         return self._local.product(A.local, rows, B.local, cols, coefficients, threads, float32)
-
-
-def engine_of(backend: Backend, space: FeatureSpace, memory_mb: float) -> Engine:
-    return backend._engine(space, memory_mb * 2**20)  # noqa: SLF001

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, holds_vectors
-from ..kernels import project
+from .._support import Array, Rows
+from ..data import holds_vectors
+from ..kernels.engine import project
 
 
 def find_duplicates(X: Rows, codes: Array) -> Array:

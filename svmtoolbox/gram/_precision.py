@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 
 #: How many times its typical error a result may be off. Training recomputes some results and widens
 #: this if they say so. Prediction has no such check, and allows more.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..common import Array
-from ..jit import gather
+from .._support import Array
+from .._support.jit import gather
 
 #: compute(rows, out) writes these rows of the matrix into `out`.
 Compute = Callable[[Array, Array], object]

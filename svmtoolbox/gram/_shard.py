@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common import Array, scatter
+from .._support import Array, scatter
 
 
 class Move(NamedTuple):
@@ -49,7 +49,7 @@ class Request(NamedTuple):
     seed: int
 
 
-class Holder(ABC):
+class RemoteGradient(ABC):
     """Keeps the gradient of a problem's variables, and their ends."""
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Arrays(NamedTuple):
         return np.array(values if self.xp is np else np.from_dlpack(values, device="cpu"))
 
 
-class Shard(Holder):
+class Shard(RemoteGradient):
     """Some variables, by their rising `numbers`.
 
     times(columns, change, float32) is K[rows, columns] @ change on the variables' distinct rows,

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ..common import Array
-from ..jit import compiled
+from .._support import Array
+from .._support.jit import compiled
 from ._row_cache import RowCache
 
 _BATCH_VALUES = 2**20
@@ -63,6 +63,9 @@ class StoredRows:
 
     With `is_symmetric`, a new row copies what the stored rows hold in its column. That halves the
     work where most rows become support vectors.
+
+    A product stores the rows that it uses. The dearest kernels are stored in float64, and there a
+    row is also stored once blocks have asked for half as many of its values as it has.
     """
 
     def __init__(self, segments: Array, dtype: type, size: float, is_symmetric: bool) -> None:
@@ -70,9 +73,11 @@ class StoredRows:
         lines = int(min(n, size / (n * self.dtype.itemsize)))
         self._members = [np.flatnonzero(segments == k) for k in range(segments.max() + 1)]
         self._caches = [RowCache(np.empty((lines, len(own)), dtype), n) for own in self._members]
+        self.nbytes = lines * n * self.dtype.itemsize
         self._place = np.empty(n, int)  # of each column, within its segment
         for own in self._members:
             self._place[own] = np.arange(len(own))
+        self._owed = np.zeros((len(self._members), n), int) if dtype is np.float64 else None
         self._batch, self._is_symmetric = int(min(size / 32, _BATCH_VALUES)), is_symmetric
 
     def _by_segment(self, cols: Array) -> Iterator[tuple[int, Array]]:
@@ -84,6 +89,11 @@ class StoredRows:
     def block(self, rows: Array, cols: Array, compute: Compute, out: Array) -> None:
         """out = K[rows, cols]."""
         parts = list(self._by_segment(cols))
+        if self._owed is not None:
+            for k, where in parts:
+                self._owed[k, rows] += len(where)
+                repaid = rows[2 * self._owed[k, rows] >= len(self._members[k])]
+                self._caches[k].keep(repaid, partial(self._fill, compute, self._members[k]))
         if not any((self._caches[k].slot[rows] >= 0).any() for k, _ in parts):
             self._fill(compute, cols, rows, out)
             return

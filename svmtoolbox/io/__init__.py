@@ -6,18 +6,3 @@ from ._libsvm_model_reader import read_libsvm_model
 from ._libsvm_model_writer import write_libsvm_model
 from ._onnx import to_onnx
 from ._saved import load, save
-from ._settings import savable
-
-__all__ = [
-    "libsvm_kernel",
-    "libsvm_type",
-    "load",
-    "named_kernel",
-    "read_libsvm",
-    "read_libsvm_model",
-    "savable",
-    "save",
-    "to_onnx",
-    "write_libsvm",
-    "write_libsvm_model",
-]

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ._files import PathLike, replacing
 
 FORMAT = 3

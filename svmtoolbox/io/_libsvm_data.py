@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..common import Array, check_numbers, check_rows, refuse_merging
+from .._support import Array
+from ..data import check_numbers, check_rows, refuse_merging
 from ._files import PathLike, reading, write_lines
 from ._libsvm_rows import read_rows, row_lines, text_blocks
 

@@ -4,7 +4,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ._files import PathLike
 
 PROBABILITY_FIELDS = "probA", "probB", "prob_density_marks"

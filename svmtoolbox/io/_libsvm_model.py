@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..fitting import pair_numbers
-from ..kernels import RBF, FeatureSpace, Kernel, Linear, Polynomial, Sigmoid
+from ..gram import FeatureSpace
+from ..kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from ..machines import (
+    Machine,
     NuSupportVectorMachine,
     NuSupportVectorRegression,
     OneClassMachine,
@@ -47,7 +49,7 @@ def named_kernel(kernel_type: str, fields: dict[str, Any]) -> Kernel:
     return KERNELS[kernel_type][0](**fields)
 
 
-def libsvm_type(machine: Any) -> str | None:
+def libsvm_type(machine: Machine) -> str | None:
     """The machine's svm_type, or None if LIBSVM has no such machine."""
     return next((name for name, kind in MACHINES.items() if isinstance(machine, kind)), None)
 

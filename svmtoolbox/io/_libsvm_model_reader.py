@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, check_choice, warn
-from ..fitting import MOST_CLASSES, USUAL, BinaryModel, Data, Model, holding, recipe_of
-from ..kernels import FeatureSpace, Kernel, RowTransform
-from ..trainers import Solution
+from .._support import Array, check_choice, warn
+from ..fitting import MOST_CLASSES, USUAL, BinaryModel, Data, new_model
+from ..gram import FeatureSpace
+from ..kernels import Kernel
+from ..kernels.engine import RowTransform
+from ..solver import Solution
 from ._files import PathLike, reading
 from ._libsvm_header import PROBABILITY_FIELDS, Header
 from ._libsvm_model import KERNELS, MACHINES, class_pairs, named_kernel
@@ -58,10 +60,10 @@ def read_libsvm_model(
         header, unended = Header(file, path), list[str]()
         body = _noting_ends(text_blocks(file), unended)
         kind, kernel = header.choice("svm_type", MACHINES), _read_kernel(header)
-        settings = kind(kernel=kernel, scale=False, missing="refuse")
-        usual = {name: USUAL[name] for name in settings.get_params() if name in USUAL}
-        settings.set_params(**usual)  # a file does not say what they were
-        task, centred = recipe_of(settings).task, settings.formulation().ignores_origin
+        machine = kind(kernel=kernel, scale=False, missing="refuse")
+        usual = {name: USUAL[name] for name in machine.get_params() if name in USUAL}
+        machine.set_params(**usual)  # a file does not say what they were
+        task, centred = machine.fit_settings().task, machine.formulation().ignores_origin
         count, total = header.number("nr_class", int), header.number("total_sv", int)
         if not 2 <= count <= (MOST_CLASSES if task.has_classes else 2):
             raise header.fault(f"nr_class is {count}; a classifier takes 2 to {MOST_CLASSES}")
@@ -78,13 +80,13 @@ def read_libsvm_model(
 
     if task.has_classes:
         y, fields = _read_classes(header, coefficients, rho, probability)
-        settings.probability = fields["sigmoids"] is not None
+        machine.probability = fields["sigmoids"] is not None
     else:
         y = np.zeros(total)
-        fields = {"parts": [_part(np.arange(total), y, coefficients[:, 0], float(rho[0]))]}
+        fields = {"binary_models": [_part(np.arange(total), y, coefficients[:, 0], float(rho[0]))]}
     if unended:
         ends_in_coefficient = ":" not in unended[0]
-        if ends_in_coefficient and task.needs_y and _is_unbalanced(fields["parts"]):
+        if ends_in_coefficient and task.needs_y and _is_unbalanced(fields["binary_models"]):
             raise header.fault("its last line is cut short, and the coefficients do not sum to 0")
         warn(
             f"{path} has no final newline, so its last support vector may be cut short. If only "
@@ -93,7 +95,10 @@ def read_libsvm_model(
     _warn_of_unread(header, path, probability)
     data = Data(sparse.csr_array(X), y, np.ones(total))
     space = FeatureSpace(kernel, RowTransform.of_any_width(data.X), centred)
-    return holding(settings, Model(settings, data, space, seconds=0, source="libsvm", **fields))
+    model = new_model(
+        machine.fit_settings(), data=data, space=space, seconds=0, source="libsvm", **fields
+    )
+    return machine.with_model(model)
 
 
 def _noting_ends(blocks: Iterator[str], unended: list[str]) -> Iterator[str]:
@@ -161,5 +166,5 @@ def _read_classes(
         if sigmoids is not None:
             sigmoids[k] = -A[p], -sign * B[p]
     fields = {"classes": classes, "class_weights": np.ones(count), "sigmoids": sigmoids}
-    fields |= {"parts": [parts[k] for k in sorted(parts)], "file_order": order}  # type: ignore[dict-item]
+    fields |= {"binary_models": [parts[k] for k in sorted(parts)], "file_order": order}  # type: ignore[dict-item]
     return np.repeat(labels, sizes), fields

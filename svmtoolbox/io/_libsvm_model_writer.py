@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import MOST_DENSE, Array, Rows, has_gaps
-from ..fitting import Model, follows_f, model_of
+from .._support import MOST_DENSE, Array, Rows, has_gaps
+from ..fitting import Model
+from ..machines import Machine, check_machine, predicts_from_f
 from ._files import PathLike, replacing, write_lines, write_text
 from ._libsvm_model import class_pairs, libsvm_kernel, libsvm_type
 from ._libsvm_predictor import libsvm_values
@@ -26,11 +27,11 @@ _MOST_ERROR = 1e-3  # in LIBSVM's f, as a share of f's typical size. It is the d
 _SAMPLE_ROWS, _SAMPLE_WORK = (8, 64), 10**7
 
 
-def _obstacle(model: Model) -> str | None:
+def _obstacle(machine: Machine, model: Model) -> str | None:
     """What the format cannot hold."""
     kernel, classes = model.space.kernel, model.classes
-    if libsvm_type(model.settings) is None or model.recipe.adjusts_f:
-        return f"a {type(model.settings).__name__}"
+    if libsvm_type(machine) is None or model.settings.adjusts_f:
+        return f"a {model.settings.name}"
     if libsvm_kernel(model.space) is None:
         has_widths = np.ndim(model.space.traits.gamma)
         return "one kernel width per feature" if has_widths else f"the kernel {kernel!r}"
@@ -40,7 +41,7 @@ def _obstacle(model: Model) -> str | None:
         return "columns that are left out"
     if model.data.encoding.gappy or has_gaps(model.data.as_read.X):
         return "filled gaps"
-    if model.recipe.scale_target:
+    if model.settings.scale_target:
         return "scale_target=True"
     if model.threshold is not None:
         return "a threshold"
@@ -67,8 +68,8 @@ def _class_fields(model: Model, rhos: list[float]) -> tuple[Array, Array, dict[s
     blocks = [np.zeros((len(rows), count - 1)) for rows in members]
     fields: dict[str, Any] = {"rho": [], "label": model.classes[order].astype(int).tolist()}
     for i, j, k, sign in class_pairs(order):
-        blocks[i][:, j - 1] = sign * model.parts[k].on(members[i])
-        blocks[j][:, i] = sign * model.parts[k].on(members[j])
+        blocks[i][:, j - 1] = sign * model.binary_models[k].on(members[i])
+        blocks[j][:, i] = sign * model.binary_models[k].on(members[j])
         fields["rho"].append(sign * rhos[k])
         if model.sigmoids is not None:
             fields.setdefault("probA", []).append(-model.sigmoids[k, 0].item())
@@ -91,11 +92,11 @@ def _relative_error(
     sample = _sample(model, vectors.nnz + coefficients.size)
     given = sample if ranges is None else ranges.as_svm_scale_writes(sample)
     ours, theirs = model.values(sample), libsvm_values(header, vectors, coefficients, given)
-    if model.recipe.task.has_classes:
+    if model.task.has_classes:
         _, _, numbers, signs = np.array(list(class_pairs(_class_order(model)))).T
         ours = ours[:, numbers] * signs
     # A label depends on how far f is from zero, and a regression on how f varies.
-    level = ours.mean(axis=0) if model.recipe.task.has_tube else 0.0
+    level = ours.mean(axis=0) if model.task.is_regression else 0.0
     typical = np.abs(ours - level).mean(axis=0)
     # Where f is all but constant, the ordinary rounding of b and of the sum must not count.
     ordinary = 1e-13 * np.abs(header["rho"]) + 1e-9 * min(np.abs(coefficients).sum(), 1)
@@ -133,7 +134,7 @@ def _ranges(model: Model, range_file: PathLike | None, first_index: int) -> Rang
 
 
 def write_libsvm_model(
-    path: PathLike, machine: Any, first_index: int = 1, *, range_file: PathLike | None = None
+    path: PathLike, machine: Machine, first_index: int = 1, *, range_file: PathLike | None = None
 ) -> None:
     """Write a fitted machine as a model for svm-predict, and for LIBSVM's other interfaces.
 
@@ -170,11 +171,11 @@ def write_libsvm_model(
     ['SV', '0.5 1:3', '-0.5 1:1']
     """
     check_first_index(first_index)
-    model = model_of(machine)
-    if obstacle := _obstacle(model):
+    model = check_machine(machine).model_
+    if obstacle := _obstacle(machine, model):
         instead = "Use machine.save instead, or pickle for parts of your own."
         raise ValueError(f"A LIBSVM model file cannot hold {obstacle}. {instead}")
-    if model.has_all_rows and not follows_f(machine):
+    if model.has_all_rows and not predicts_from_f(machine):
         raise ValueError(
             f"A LIBSVM model file cannot hold {type(machine).__name__}'s own fit or predict, which "
             "change its predictions. Use pickle instead."
@@ -185,11 +186,11 @@ def write_libsvm_model(
     if range_file is not None and Path(range_file).resolve() == Path(path).resolve():
         raise ValueError("range_file must be another file than the model.")
     ranges = _ranges(model, range_file, first_index)
-    rhos = [part.offset if ranges and ranges.is_centred else part.b for part in model.parts]
-    if model.recipe.task.has_classes:
+    rhos = [part.offset if ranges and ranges.is_centred else part.b for part in model.binary_models]
+    if model.task.has_classes:
         rows, coefficients, own = _class_fields(model, rhos)
     else:
-        rows, part = model.support, model.parts[0]
+        rows, part = model.support, model.binary_models[0]
         coefficients, own = part.on(rows)[:, None], {"rho": rhos}
     vectors = (ranges.scaled if ranges else sparse.csr_array)(model.data.X[rows])
     fields: dict[str, Any] = {name: [value] for name, value in parameters.items()}

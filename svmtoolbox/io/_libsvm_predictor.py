@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows
+from .._support import Array, Rows
 
 _BLOCK = 2048  # support vectors at a time, which bounds the memory
 

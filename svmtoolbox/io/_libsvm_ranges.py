@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Rows
+from .._support import Rows
 from ..fitting import Model
 from ._libsvm_rows import number_text
 
@@ -24,7 +24,7 @@ class Ranges:
     def __init__(self, model: Model) -> None:
         space, width = model.space, model.data.X.shape[1]
         transform, kernel = space.transform, space.traits
-        self.is_centred = kernel.has_width or (kernel.is_linear and space.centred)
+        self.is_centred = kernel.width or (kernel.is_linear and space.centred)
         self._low = transform.centre_of(width) if self.is_centred else transform.mean_of(width)
         self._high = self._low + transform.deviation_of(width)
 

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_count, warn
+from .._support import Array, Rows, check_count, warn
 from ._files import PathLike
 from ._scanner import LARGEST_INDEX, scan
 

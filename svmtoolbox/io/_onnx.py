@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ..common import EPSILON, MOST_DENSE, Array, Rows
-from ..fitting import Model, compacted, has_own, model_of
+from .._support import EPSILON, MOST_DENSE, dense
+from ..fitting import Model, compacted
+from ..machines import Machine, check_machine, is_stock
 from ._onnx_classes import class_outputs
 from ._onnx_graph import Graph, Value
 from ._onnx_inputs import features
@@ -18,7 +18,7 @@ from ._onnx_kernels import Operands, kernel_sums, kernel_values
 _MOST_NOISE = 0.03  # as a share of how far f varies. Beyond it, over 1% of labels tend to differ.
 
 
-def to_onnx(machine: Any) -> Any:
+def to_onnx(machine: Machine) -> Any:
     """Export a fitted machine as an ``onnx.ModelProto``, for predicting without Python.
 
     It needs the package `onnx`. The model's input, "X", is a float64 matrix of rows. If the machine
@@ -43,8 +43,8 @@ def to_onnx(machine: Any) -> Any:
     >>> [output.name for output in model.graph.output]
     ['predict', 'decision_function']
     """
-    model, graph = model_of(machine), Graph()
-    if has_own(machine, "fit", "predict", "decision_function"):
+    model, graph = check_machine(machine).model_, Graph()
+    if not is_stock(machine):
         raise ValueError(f"ONNX cannot hold {type(machine).__name__}'s own fit or predict.")
     if not model.has_features:
         raise ValueError("ONNX needs numeric features, not a precomputed kernel or objects.")
@@ -54,11 +54,11 @@ def to_onnx(machine: Any) -> Any:
             f"{model.data.X.shape[1]:,}. Keep only the columns that occur, and fit again."
         )
     _refuse_noise(model)
-    task, encoding = model.recipe.task, model.data.encoding
+    task, encoding = model.task, model.data.encoding
     f = _f(compacted(model, None), features(graph, model.data))
     if task.has_classes:
         outputs = class_outputs(model, f)
-    elif task.has_tube:
+    elif task.is_regression:
         outputs = {"predict": f.take(0) * encoding.unit + encoding.in_callers_units(np.zeros(()))}
     else:
         is_inside = f.take(0).apply("GreaterOrEqual", 0.0)
@@ -84,7 +84,7 @@ def _refuse_noise(model: Model) -> None:
 
 def _f(model: Model, X: Value) -> Value:
     """A column for each binary machine."""
-    space, vectors, parts = model.space.exact, model.data.X, model.parts
+    space, vectors, parts = model.space.exact, model.data.X, model.binary_models
     transform, width = space.transform, vectors.shape[1]
     centre = transform.centre_of(width)  # measured from here, a huge offset costs no digits
     X.graph.reserve(vectors.shape[0] * (width + len(parts)))
@@ -92,25 +92,21 @@ def _f(model: Model, X: Value) -> Value:
     for k, part in enumerate(parts):
         coefficients[part.rows, k] = part.coefficients
     deviation = transform.deviation_of(width)
-    U, V = (X - centre) / deviation, (_dense(vectors) - centre) / deviation
+    U, V = (X - centre) / deviation, (dense(vectors) - centre) / deviation
     origin = (centre - transform.mean_of(width)) / deviation
     rows = Operands(U, V, origin, transform.far, space.centred)
     offsets = np.array([part.offset for part in parts])
     expansion = kernel_sums(space.kernel, rows, coefficients) - offsets
-    if not model.recipe.adjusts_f:
+    if not model.settings.adjusts_f:
         return expansion
     constant, of_expansion, of_diagonal = _affine_parts(model)
     diagonal = kernel_values(space.kernel, replace(rows, V=None))
     return expansion * of_expansion + diagonal * of_diagonal + constant
 
 
-def _dense(X: Rows) -> Array:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X)
-
-
 def _affine_parts(model: Model) -> tuple[float, float, float]:
     """The formulation's f(expansion, diagonal), as a constant and a factor on each."""
-    formulation, probes = model.recipe.formulation, np.array([[0, 1, 0, -3.5], [0, 0, 1, 7.25]])
+    formulation, probes = model.settings.formulation, np.array([[0, 1, 0, -3.5], [0, 0, 1, 7.25]])
     at_zero, *values, elsewhere = formulation.f(*probes).tolist()
     factors = np.subtract(values, at_zero)
     if not np.isclose(elsewhere, at_zero + factors @ probes[:, -1]):

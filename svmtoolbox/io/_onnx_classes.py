@@ -5,7 +5,7 @@ The methods are those of `fitting/_multiclass.py` and `fitting/_probability.py`.
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..fitting import LEAST_PAIRWISE, Model, pair_numbers, tie_rules
 from ._onnx_graph import Value
 

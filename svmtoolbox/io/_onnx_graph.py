@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import optional
+from .._support import optional
 
 _OPSET, _IR_VERSION = 17, 8  # onnxruntime has read these since 2022
 _TEXT_OPSET, _TEXT_IR_VERSION = 20, 9  # and these, which can match text, since 2024

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..data import GAP, NULLS, CategoryColumn, Encoding
 from ..fitting import Data
-from ..tables import GAP, NULLS, CategoryColumn, Encoding
 from ._onnx_graph import Graph, Value
 
 

@@ -6,20 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..kernels import (
-    RBF,
-    Kernel,
-    Laplacian,
-    Linear,
-    Multiple,
-    Polynomial,
-    Product,
-    Sigmoid,
-    Sum,
-    centred_power,
-    traits,
-)
+from .._support import Array
+from ..kernels import RBF, Kernel, Laplacian, Linear, Multiple, Polynomial, Product, Sigmoid, Sum
+from ..kernels.engine import centred_power
 from ._onnx_graph import Value
 
 _MOST_EXPONENT = 1e5  # beyond which |u|^2 + |v|^2 - 2 u.v would cancel too many digits
@@ -101,7 +90,7 @@ def _distance(kernel: Any, rows: Operands, order: int) -> Value:
     U, V, exponents = rows.U, rows.V, rows.U.sum() * 0.0
     if V is None:
         return exponents + 1.0
-    gamma = np.broadcast_to(np.asarray(traits(kernel).gamma, float), V.shape[1])
+    gamma = np.broadcast_to(np.asarray(kernel.traits.gamma, float), V.shape[1])
     if order == 2 and (lengths := np.square(V) @ gamma).max(initial=0) < _MOST_EXPONENT:
         return (U @ (2 * gamma * V).T - (U * U * gamma).sum() - lengths).apply("Exp")
     for k in range(V.shape[1]):  # all features at once would take that many times the memory

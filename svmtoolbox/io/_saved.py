@@ -11,18 +11,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..common import check_choice, check_number
-from ..fitting import (
-    MOST_CLASSES,
-    Data,
-    Model,
-    Recipe,
-    Task,
-    holding,
-    model_of,
-    recipe_of,
-    with_trainer,
-)
+from .._support import check_choice, check_number
+from ..fitting import MOST_CLASSES, Data, FitSettings, Task, new_model
 from ..machines import Machine
 from ._archive import Archive, blaming, open_archive, require, require_names, write_archive
 from ._files import PathLike
@@ -39,6 +29,7 @@ from ._saved_data import (
 )
 from ._saved_problems import part_arrays, read_parts
 from ._settings import decode, encode, without_code
+from .earlier import uncentred
 
 _SOURCES = "fit", "strip", "linear", "reduced", "libsvm"
 #: Those that each format has added.
@@ -51,11 +42,11 @@ _HEADER_FIELDS = (
 
 def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> None:
     """A `search` is saved too. `load` then returns ``search.around(machine)``."""
-    model = model_of(machine)
-    at_fit = model.settings  # whose trainer the caller may since have replaced, so as to save it
+    model = machine.model_
     at_fit = (
-        at_fit if at_fit.trainer is None else with_trainer(at_fit, without_code(at_fit.trainer))
-    )
+        machine.as_at_fit()
+    )  # whose trainer the caller may since have replaced, so as to save it
+    at_fit = at_fit if at_fit.trainer is None else at_fit.unfitted(without_code(at_fit.trainer))
     read, transform = model.data.as_read, model.space.transform
     is_text = model.data.y.dtype.kind in "OT"
     data = model.data if model.source in ENCODED_SOURCES else read
@@ -65,7 +56,7 @@ def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> Non
         "machine_at_fit": encode(at_fit),
         "source": model.source,
         "seconds": model.seconds,
-        "shape": data.X.shape,
+        "shape": (*data.X.shape, 1)[:2],
         "names": stored_names(read.names),
         "schema": stored_schema(read.schema, model.data.encoding),
         "chosen": model.chosen,
@@ -77,14 +68,14 @@ def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> Non
             "far": transform.far,
             **(
                 {"is_scaled": transform.deviation is not None}
-                if model.recipe.scale == "auto"
+                if model.settings.scale == "auto"
                 else {}
             ),
         },
     }
     header |= {} if search is None else {"search": encode(search)}
     arrays = data_arrays(data) | {"groups": read.groups} | encoding_arrays(model.data.encoding)
-    arrays |= landmark_arrays(model.space) | part_arrays(model.parts)
+    arrays |= landmark_arrays(model.space) | part_arrays(model.binary_models)
     arrays |= {
         name: getattr(transform, name) for name in ("columns", "centre", "mean", "deviation")
     }
@@ -119,49 +110,55 @@ def load(path: PathLike | BinaryIO) -> Any:
         require_names(header, " ".join(_HEADER_FIELDS[: archive.format]).split(), "the header")
         check_choice("'source'", header["source"], _SOURCES)
         seconds = check_number("'seconds'", header["seconds"], closed="[")
-        machine, settings, recipe = _read_machines(archive)
-        data = read_data(archive, recipe)
-        space = read_space(archive, recipe, data)
+        machine, at_fit, settings = _read_machines(archive)
+        data = read_data(archive, settings)
+        space = read_space(archive, settings, data)
         sources = ("fit", "reduced") if space.traits.has_landmarks else _SOURCES
         require(header["source"] in sources, "'source' does not suit the kernel")
-        fields = _read_classes(archive, recipe.task, data)
-        fields |= {
-            "chosen": header.get("chosen", {}),
-            "threshold": _read_threshold(archive, recipe),
-        }
+        fields = _read_classes(archive, settings.task, data)
+        fields["threshold"] = _read_threshold(archive, settings)
         if header["source"] == "reduced":
             fields["strip_error"] = check_number(
                 "strip_error", archive.finite("strip_error", 1)[0], closed="["
             )
-        model = Model(settings, data, space, [], seconds, source=header["source"], **fields)
-        model = replace(model, parts=read_parts(archive, model))
+        model = new_model(
+            settings,
+            data=data,
+            space=space,
+            binary_models=[],
+            seconds=seconds,
+            source=header["source"],
+            **fields,
+        )
+        model = replace(model, binary_models=read_parts(archive, model))
         if archive.format == 1 and not space.centred:
-            model = replace(model, space=replace(space, centred=True)).uncentred()
+            model = uncentred(replace(model, space=replace(space, centred=True)))
+        machine = machine.with_model(model, at_fit)
         if search is None:
-            return holding(machine, model)
+            return machine
         with blaming("search"):
-            return decode(search, archive.format).around(holding(machine, model))
+            return decode(search, archive.format).around(machine)
 
 
-def _read_machines(archive: Archive) -> tuple[Machine, Machine, Recipe]:
+def _read_machines(archive: Archive) -> tuple[Machine, Machine, FitSettings]:
     """The parameters at `save`, which `set_params` may have made anything, and those at `fit`."""
     with blaming("machine"):
         machine = decode(archive.header["machine"], archive.format)
         require(isinstance(machine, Machine), "it is not a machine")
     with blaming("machine_at_fit"):
-        settings = decode(archive.header["machine_at_fit"], archive.format)
-        require(type(settings) is type(machine), "its class is not that of 'machine'")
-        left_open = recipe_of(settings).open
+        at_fit = decode(archive.header["machine_at_fit"], archive.format)
+        require(type(at_fit) is type(machine), "its class is not that of 'machine'")
+        left_open = at_fit.fit_settings().open
     with blaming("chosen"):
         chosen = archive.header.get("chosen", {})
         require_names(chosen, left_open, "beside 'machine_at_fit', it")
         require(None not in chosen.values(), "a value is missing")
         check_number("tol", chosen.get("tol", 1.0))
-        return machine, settings, recipe_of(settings, chosen)
+        return machine, at_fit, at_fit.fit_settings(chosen)
 
 
-def _read_threshold(archive: Archive, recipe: Recipe) -> float | None:
-    found, stated = archive.header.get("threshold"), recipe.task.threshold
+def _read_threshold(archive: Archive, settings: FitSettings) -> float | None:
+    found, stated = archive.header.get("threshold"), settings.task.threshold
     require(
         isinstance(stated, str) or found == stated, "'threshold' is not that in 'machine_at_fit'"
     )

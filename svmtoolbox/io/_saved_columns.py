@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, Parameterised, Rows, dense_column
-from ..fitting import Recipe
-from ..tables import (
+from .._support import Array, Parameterised, Rows, dense_column
+from ..data import (
     CategoryColumn,
     Column,
     Encoding,
@@ -19,6 +18,7 @@ from ..tables import (
     TimeColumn,
     UnusedColumn,
 )
+from ..fitting import FitSettings
 from ._archive import Archive, blaming, require, require_names
 from ._settings import decode, encode
 
@@ -47,14 +47,14 @@ def stored_names(names: Array | None) -> Any:
         ) from None
 
 
-def read_names(archive: Archive, recipe: Recipe, width: int) -> Array | None:
+def read_names(archive: Archive, settings: FitSettings, width: int) -> Array | None:
     with blaming("names"):
         names = decode(archive.header["names"], archive.format)
     if names is None:
         return None
     is_valid = isinstance(names, list) and all(map(_is_name, names))
     # In format 1, the columns that `add` gave a precomputed matrix have no names.
-    is_partial = recipe.kernel_traits.is_matrix and is_valid and str in map(type, names)
+    is_partial = settings.kernel_traits.is_matrix and is_valid and str in map(type, names)
     fewest = 1 if is_partial else width
     require(is_valid and fewest <= len(names) <= width, f"'names' must list {width} column names")
     return np.fromiter(names, object, len(names))
@@ -101,33 +101,35 @@ def encoding_arrays(encoding: Encoding) -> dict[str, Any]:
 
 
 def read_columns(
-    archive: Archive, recipe: Recipe, X: Rows, is_encoded: bool
+    archive: Archive, settings: FitSettings, X: Rows, is_encoded: bool
 ) -> tuple[Schema, Encoding]:
     """Given the stored rows, which are as they were read unless they are encoded."""
     with blaming("schema"):
         stored = archive.header.get("schema", stored_schema(Schema(), Encoding()))
         stored = _from_format_2(stored) if archive.format == 2 else stored
-        schema, encoding = _read_schema(stored, recipe)
+        schema, encoding = _read_schema(stored, settings)
         others = len(encoding.codes) + len(encoding.unused)
-        numeric = X.shape[1] - (encoding.indicators if is_encoded else others)
+        numeric = X.shape[-1] - (encoding.indicators if is_encoded else others)
         columns = [*schema.columns, *(encoding.gappy or ())]
         is_inside = all(type(j) is int and 0 <= j < numeric + others for j in columns)
         require(is_inside and numeric >= 0, "a column is impossible")
         for j, own in schema.categories.items() if not is_encoded else ():
             found = dense_column(X, j)
             require(np.isin(found[~np.isnan(found)], range(len(own))).all(), "X has other codes")
-    for name, _ in recipe.treatments or ():
+    for name, _ in settings.treatments or ():
         require(
             schema.columns and _is_name(name),
             "categorical or treat in 'machine_at_fit' does not agree with 'schema'",
         )
-    fills = None if recipe.missing == "refuse" else _read_fills(archive, numeric)
-    target = tuple(archive.finite("target_scale", 2).tolist()) if recipe.scale_target else None
+    fills = (
+        None if settings.missing == "refuse" or X.dtype == object else _read_fills(archive, numeric)
+    )
+    target = tuple(archive.finite("target_scale", 2).tolist()) if settings.scale_target else None
     require(target is None or target[1] > 0, "the deviation in 'target_scale' is not positive")
     return schema, replace(encoding, fills=fills, target=target)
 
 
-def _read_schema(stored: dict[str, Any], recipe: Recipe) -> tuple[Schema, Encoding]:
+def _read_schema(stored: dict[str, Any], settings: FitSettings) -> tuple[Schema, Encoding]:
     """All that the header says of the columns."""
     require_names(stored, ("columns", "codes", "gappy", "unseen", "target"), "it")
     require(isinstance(stored["target"], str | None), "the target's name is not text")
@@ -137,15 +139,15 @@ def _read_schema(stored: dict[str, Any], recipe: Recipe) -> tuple[Schema, Encodi
     require([j for j, _ in stored["codes"]] == list(schema.categories), "a column lacks its codes")
     codes = {j: _codes(own, len(schema.categories[j])) for j, own in stored["codes"]}
     gappy = stored["gappy"]
-    if gappy is not None or recipe.missing == "mark":
+    if gappy is not None or settings.missing == "mark":
         numeric = set(gappy) - {*codes, *schema.unused}
         require(gappy == sorted(numeric), "the columns with gaps must rise, and hold numbers")
         gappy = tuple(gappy)
     unseen = stored["unseen"]
     require(
-        type(unseen) is float and unseen in (0, recipe.task.unseen_category), "'unseen' is wrong"
+        type(unseen) is float and unseen in (0, settings.task.unseen_category), "'unseen' is wrong"
     )
-    unused, marks_gaps = tuple(schema.unused), recipe.missing == "mark"
+    unused, marks_gaps = tuple(schema.unused), settings.missing == "mark"
     return schema, Encoding(codes, unused=unused, gappy=gappy, marks_gaps=marks_gaps, unseen=unseen)
 
 

@@ -8,15 +8,16 @@ can leave alpha outside its bounds, and a machine that it fitted must open too.
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..fitting import BinaryModel, Model, TrainingSet, row_bounds
-from ..gram import KernelMatrix
-from ..trainers import HISTORY, Solution, history_table
+from ..gram import Gram
+from ..solver import HISTORY, Solution, history_table
 from ._archive import Archive, require
 
 _PER_ROW = "rows", "targets", "weights", "coefficients", "bounds", "outputs", "errors"
@@ -56,7 +57,7 @@ def _arrays_of(parts: list[BinaryModel]) -> dict[str, Any]:
 @np.errstate(all="ignore")  # the checks meet overflow and infinity, and judge them themselves
 def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
     """The parts of a model that has everything else."""
-    count = len(model.recipe.task.keys(model.classes))
+    count = len(model.task.keys(model.classes))
     sizes = _read_sizes(archive, model, count)
     figures, statuses = archive.array("figures", "f", count, 9), archive.array("status", "U", count)
     _check_figures(figures, model)
@@ -88,12 +89,12 @@ def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
         per_row = {name: own[name] for name in _PER_ROW}
         parts.append(BinaryModel(offset=offset, b=b, solution=solution, tube=tube, **per_row))
 
-    for part, implied in zip(parts, _implied_sets(replace(model, parts=parts))):
+    for part, implied in zip(parts, _implied_sets(replace(model, binary_models=parts))):
         _check_rows(part, implied)
     if model.has_bounds:
-        matrix = KernelMatrix(model.space, model.data.X)
+        gram = Gram.of(model.space, model.data.X)
         for part in parts:
-            _check_against_problem(part, model, matrix)
+            _check_against_problem(part, model, gram)
     return parts
 
 
@@ -146,7 +147,7 @@ def _check_figures(figures: Array, model: Model) -> None:
         return
     require(np.isfinite(objective).all(), "an objective in 'figures' is NaN or infinite")
     require(_is_amount(violation), "a KKT violation in 'figures' is negative or not finite")
-    is_possible = _is_amount(tube) if model.recipe.task.has_tube else not tube.any()
+    is_possible = _is_amount(tube) if model.task.is_regression else not tube.any()
     require(is_possible, "the tube's width in 'figures' is impossible")
 
 
@@ -161,7 +162,7 @@ def _check_history(history: Array) -> None:
 
 def _check_errors(name: str, errors: Array, weights: Array, model: Model) -> None:
     """Rounding errors come from squares, which overflow to NaN if the bounds are vast."""
-    C = model.chosen.get("C", getattr(model.settings, "C", 1.0))
+    C = model.settings.parameters.get("C", 1.0)
     is_vast = weights.max(initial=0) * (C if C < math.inf else 1.0) > 1e100
     is_possible = (errors >= 0) | (is_vast & np.isnan(errors))
     require(is_possible.all(), f"{name!r} holds NaN or a negative number")
@@ -172,15 +173,15 @@ def _is_amount(values: Any) -> bool:
     return bool(np.all(np.isfinite(values) & (np.asarray(values) >= 0)))
 
 
-def _implied_sets(model: Model) -> list[TrainingSet]:
+def _implied_sets(model: Model) -> Sequence[TrainingSet]:
     """The rows, targets and weights that each problem must have, given the training data."""
-    data, classes, task = model.data, model.classes, model.recipe.task
+    data, classes, task = model.data, model.classes, model.task
     if model.source == "reduced":
         n, has_classes = len(data), task.has_classes
         require(not has_classes or np.isin(data.y, classes).all(), "'y' is not among 'classes'")
         require(np.all(data.weights == 1), "'sample_weight' must be 1 for each vector")
         return [TrainingSet(np.arange(n), np.zeros(n), np.ones(n))] * len(task.keys(classes))
-    return task.implied_sets(model)
+    return task.implied_sets(model.data, model.split)
 
 
 def _check_rows(saved: TrainingSet, implied: TrainingSet) -> None:
@@ -195,12 +196,12 @@ def _check_rows(saved: TrainingSet, implied: TrainingSet) -> None:
     )
 
 
-def _check_against_problem(part: BinaryModel, model: Model, matrix: KernelMatrix) -> None:
+def _check_against_problem(part: BinaryModel, model: Model, gram: Gram) -> None:
     """The bounds and coefficients must be those of the dual problem, times one positive scale."""
     if len(part.rows) == 0:
         return
     try:
-        problem = model.recipe.pose(matrix, part)
+        problem = model.settings.pose(gram, part)
     except ValueError as error:  # nu may be infeasible on the support vectors alone
         require(not model.has_all_rows, f"'machine_at_fit' does not suit the data: {error}")
         return

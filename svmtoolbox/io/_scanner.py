@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..common import Array
-from ..jit import compiled, helper
+from .._support import Array
+from .._support.jit import compiled, helper
 
 LARGEST_INDEX = 2**31 - 1
 

@@ -6,21 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import kernels, machines, trainers
-from ..kernels import Multiple, Product, Sum
-from ..pickles import Default
+from .._support import Parameterised
+from ..machines import Machine
+from ..pickles import CLASSES, Default
+from ..trainers import Automatic, Trainer
 from ._archive import require, require_names
-
-_BUILT_IN: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *machines.BUILT_IN,
-        *(kernels.Linear, kernels.Polynomial, kernels.RBF, kernels.Sigmoid, kernels.Laplacian),
-        *(kernels.Precomputed, kernels.Nystroem, Sum, Product, Multiple),
-        *(trainers.SMO, trainers.Chunking, trainers.ActiveSet, trainers.Automatic),
-        *(trainers.Newton, trainers.CoordinateDescent, trainers.InteriorPoint),
-    )
-}
+from .earlier import missing_before_format_3, parameters_in_format
 
 #: Values that JSON lacks, by their tags: the type, and how to turn one to JSON's and back.
 _TAGGED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -31,38 +22,14 @@ _TAGGED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "datetime64": (np.datetime64, str, np.datetime64),
 }
 
-_MACHINE = "kernel trainer scale warm_start"
-_CLASSIFIER = f"{_MACHINE} class_weight multiclass probability"
-_TRAINER = "tol max_iter max_time memory_mb threads progress callback"
 
-#: The parameters of format 1. Its files lack any that a class has gained since, and take the
-#: defaults. Those of format 2 lack only `_SINCE_FORMAT_3`.
-_SINCE_FORMAT_3 = "treat", "threshold", "positive"
-_IN_FORMAT_1 = {
-    "SupportVectorMachine": f"{_CLASSIFIER} C loss",
-    "NuSupportVectorMachine": f"{_CLASSIFIER} nu",
-    "SupportVectorRegression": f"{_MACHINE} C epsilon",
-    "NuSupportVectorRegression": f"{_MACHINE} C nu",
-    "OneClassMachine": f"{_MACHINE} nu",
-    "Polynomial": "degree gamma coef0",
-    "RBF": "gamma sigma",
-    "Sigmoid": "gamma coef0",
-    "Laplacian": "gamma",
-    "SMO": f"{_TRAINER} selection",
-    "Chunking": f"{_TRAINER} size",
-    "ActiveSet": _TRAINER,
-    "Automatic": _TRAINER,
-}
+def _is_built_in(kind: Any) -> bool:
+    return kind in CLASSES.values() and issubclass(kind, Parameterised)
 
 
-def savable(*kinds: type) -> None:
-    """Let files hold some of the toolbox's own classes from a higher layer, by their parameters."""
-    _BUILT_IN.update({kind.__name__: kind for kind in kinds})
-
-
-def without_code(trainer: trainers.Trainer) -> trainers.Trainer:
+def without_code(trainer: Trainer) -> Trainer:
     """The trainer's settings, short of any of the user's code."""
-    kind = type(trainer) if type(trainer) in _BUILT_IN.values() else trainers.Automatic
+    kind = type(trainer) if _is_built_in(type(trainer)) else Automatic
     settings = trainer.get_params(deep=False)
     kept = {name: settings[name] for name in kind().get_params() if name in settings}
     return kind().set_params(**kept | {"callback": None})
@@ -79,10 +46,10 @@ def _stored_parameters(value: Any) -> dict[str, Any]:
 
 
 def encode(value: Any) -> Any:
-    if type(value) in _BUILT_IN.values() and getattr(value, "callback", None) is None:
+    if _is_built_in(type(value)) and getattr(value, "callback", None) is None:
         parameters = {name: encode(each) for name, each in _stored_parameters(value).items()}
         return {"class": type(value).__name__, "parameters": parameters}
-    if isinstance(value, trainers.Trainer):
+    if isinstance(value, Trainer):
         raise ValueError(
             f"save cannot hold {value!r}, since loading never runs code from a file. Use pickle. "
             "Or first set_params(trainer=None), which changes no prediction."
@@ -127,13 +94,10 @@ def decode(value: Any, version: int) -> Any:
     )
     require_names(value, ("class", "parameters"), "an object")
     kind, parameters = value["class"], value["parameters"]
-    require(kind in _BUILT_IN, f"there is no class {kind!r}")
-    made = _BUILT_IN[kind](**{name: decode(each, version) for name, each in parameters.items()})
-    for name in _IN_FORMAT_1.get(kind, "").split() if version == 1 else _stored_parameters(made):
-        is_later = version == 2 and name in _SINCE_FORMAT_3
-        require(name in parameters or is_later, f"{kind} lacks the parameter {name!r}")
-    if version < 3 and isinstance(made, machines.Machine):  # when "mean" marked no gap
-        made.missing = (
-            "fill" if parameters.get("missing") == "mean" else parameters.get("missing", "refuse")
-        )
+    require(_is_built_in(CLASSES.get(kind)), f"there is no class {kind!r}")
+    made = CLASSES[kind](**{name: decode(each, version) for name, each in parameters.items()})
+    for name in parameters_in_format(version, kind, list(_stored_parameters(made))):
+        require(name in parameters, f"{kind} lacks the parameter {name!r}")
+    if version < 3 and isinstance(made, Machine):
+        made.missing = missing_before_format_3(parameters)
     return made

@@ -1,44 +1,17 @@
-"""Kernels: their formulas, their algebra, and the compiled form of each."""
+"""The kernels' formulas, one a file, and their algebra."""
 
-from ._base import FunctionKernel, Kernel, Multiple, Product, Sum, Traits, resolved, traits
-from ._distance import RBF, Laplacian
-from ._dot_evaluators import centred_power
-from ._dot_product import Linear, Polynomial, Sigmoid
-from ._evaluator import Evaluator
-from ._feature_maps import FeatureMap
-from ._nystroem import LandmarkSpace, Nystroem
+from ._base import Kernel, Multiple, Product, Sum, completed
+from ._chi_square import ChiSquare
+from ._compiled import CompiledKernel
+from ._function import FunctionKernel
+from ._laplacian import Laplacian
+from ._linear import Linear
+from ._matern import Matern
+from ._nystroem import Nystroem
+from ._on_columns import OnColumns
+from ._polynomial import Polynomial
 from ._precomputed import Precomputed
-from ._scaling import drowning_feature, scaled_transform
-from ._space import FeatureSpace, check_training_rows
-from ._sums import project
-from ._tiles import times_transposed
-from ._transform import RowTransform
-
-__all__ = [
-    "RBF",
-    "Evaluator",
-    "FeatureMap",
-    "FeatureSpace",
-    "FunctionKernel",
-    "Kernel",
-    "LandmarkSpace",
-    "Laplacian",
-    "Linear",
-    "Multiple",
-    "Nystroem",
-    "Polynomial",
-    "Precomputed",
-    "Product",
-    "RowTransform",
-    "Sigmoid",
-    "Sum",
-    "Traits",
-    "centred_power",
-    "check_training_rows",
-    "drowning_feature",
-    "project",
-    "resolved",
-    "scaled_transform",
-    "times_transposed",
-    "traits",
-]
+from ._rbf import RBF
+from ._sigmoid import Sigmoid
+from ._spectrum import Spectrum
+from ._tanimoto import Tanimoto

@@ -2,68 +2,18 @@
 
 import copy
 import numbers
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..common import Array, Parameterised, Rows, check_number, check_rows, snapshot
-from ._evaluator import CallEvaluator, Evaluator, ProductEvaluator, SumEvaluator, checked_block
-from ._transform import RowTransform
-
-if TYPE_CHECKING:
-    from ._space import FeatureSpace
+from .._support import Array, Parameterised, Rows, check_number, defining_class, snapshot
+from ..data import check_rows, column_names, column_number
+from .engine import Form, KernelTraits, RowTransform, TrainingRows, takes_objects
 
 _DEEPEST = 64  # levels of sums, products and multiples, well within Python's limit on recursion
 
 
-class Traits(NamedTuple):
-    """What the other layers need to know of a kernel.
-
-    Attributes
-    ----------
-    takes_objects
-        Whether the rows may be anything, such as strings.
-    is_matrix
-        Whether X is the kernel matrix itself.
-    is_users
-        Whether evaluating it runs a user's code.
-    is_definite
-        Whether it is positive semi-definite on any data.
-    is_similarity
-        Whether k(x, x) = 1, and k(x, z) falls towards 0 with distance.
-    needs_variances
-        Whether a default, such as gamma, is still to be taken from the features' variances.
-    has_landmarks
-        Whether it depends on some rows that `fit` chooses.
-    has_width
-        Whether one number, gamma, sets its width, with a default that suits the data.
-    states_width
-        Whether the caller has given it a width, or anything else in the units of the columns.
-    is_linear
-        Whether it is the plain dot product.
-    gamma
-        The value of gamma, however it was given, or None.
-    complexity
-        A key that sorts simpler kinds of kernel first.
-    """
-
-    takes_objects: bool = False
-    is_matrix: bool = False
-    is_users: bool = False
-    is_definite: bool = False
-    is_similarity: bool = False
-    needs_variances: bool = False
-    has_landmarks: bool = False
-    has_width: bool = False
-    states_width: bool = True
-    is_linear: bool = False
-    gamma: Any = None
-    complexity: tuple[int, int] = (2, 0)
-
-
-class Kernel(Parameterised, ABC):
+class Kernel(Parameterised):
     """The base class of kernels. A kernel k(u, v) measures how similar two rows u and v are.
 
     It must equal the dot product of u and v after both are mapped to some *feature space*.
@@ -72,7 +22,8 @@ class Kernel(Parameterised, ABC):
 
     To write your own, subclass this and implement ``__call__(A, B)`` in plain NumPy. A and B are
     dense arrays, or arrays of objects if the rows are not numeric. Store each argument of the
-    constructor under the same name, so that searches can vary it.
+    constructor under the same name, so that searches can vary it. The other members are optional,
+    and are all that the built-in kernels use.
 
     Examples
     --------
@@ -87,9 +38,55 @@ class Kernel(Parameterised, ABC):
 
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel comes to __rmul__
 
-    @abstractmethod
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A subclass that replaces its base's formula inherits none of that one's mathematics."""
+        super().__init_subclass__(**options)
+        for name in "compiled_form", "in_raw_units", "traits":
+            base = defining_class(cls, name)
+            has_formula = any(
+                defining_class(base, m) is not Kernel for m in ("__call__", "compiled_form")
+            )
+            if has_formula and defining_class(base, "__call__") is not defining_class(
+                cls, "__call__"
+            ):
+                setattr(cls, name, _unproven(cls) if name == "traits" else getattr(Kernel, name))
+
     def __call__(self, A: Any, B: Any) -> Array:
-        """The matrix of kernel values k(A[i], B[j]), of shape (len(A), len(B))."""
+        """The matrix of kernel values k(A[i], B[j]). What is left open is taken from B."""
+        forms = (vars(kind).get("compiled_form") for kind in type(self).__mro__)
+        form = next((each for each in forms if each not in (None, Kernel.compiled_form)), None)
+        if form is None:
+            raise TypeError(f"{type(self).__name__} must implement __call__ or compiled_form.")
+        names, (A, B) = column_names(B), check_pair(A, B, takes_objects(self.traits))
+        rows = plain_rows(B, names)
+        kernel = completed(self, rows)
+        evaluator = form(kernel).bind(rows.transform.uncentred(), False, kernel.traits)
+        each = np.arange(A.shape[0]), np.arange(B.shape[0])
+        return evaluator.block(evaluator.prepare(A), each[0], evaluator.prepare(B), each[1], None)
+
+    @property
+    def traits(self) -> KernelTraits:
+        """What may be relied on. Replace it with a `KernelTraits`, or a property that gives one."""
+        return KernelTraits()
+
+    def compiled_form(self) -> Form:
+        """The `Form` in which values are computed. With this, ``__call__`` is not needed."""
+        return Form.blocks(self)
+
+    def set_defaults(self, rows: TrainingRows) -> None:
+        """Fill in what was left open, such as a width, from the `TrainingRows`.
+
+        Each fit calls this on its own copy of the kernel. Set the trait `has_open_width` while
+        there is something to fill in, so that each fold takes it from its own rows.
+        """
+
+    def in_raw_units(self, scaling: Any) -> "Kernel":
+        """The kernel that gives on rows as they came what this one gives once they are scaled.
+
+        That is a machine's `kernel_`. By default it wraps this one. ``scaling.divisors`` has what
+        each feature is divided by, or is None if they are too many.
+        """
+        return Rescaled(self, scaling)
 
     def __add__(self, other: "Kernel") -> "Kernel":
         return _joined(Sum, self, other) if isinstance(other, Kernel) else NotImplemented
@@ -108,61 +105,39 @@ class Kernel(Parameterised, ABC):
         copied: Self = snapshot(self)
         return copied
 
-    # The questions that the package asks of a kernel, through the functions below.
 
-    def _traits(self) -> Traits:
-        return Traits(takes_objects=True, is_users=True)
+def _unproven(kind: Any) -> property:
+    """A base's traits, less those that depend on its formula."""
 
-    def _resolved(self, features: int, variances: Array | None) -> "Kernel":
-        copied: Kernel = snapshot(self)
-        return copied
+    def traits(self: Kernel) -> KernelTraits:
+        inherited: KernelTraits = super(kind, self).traits
+        kept = "rows", "width", "has_open_width", "gamma", "is_matrix", "has_landmarks"
+        return KernelTraits(needs_all_columns=True, **{n: getattr(inherited, n) for n in kept})
 
-    def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
-        return CallEvaluator(self, transform)
-
-    def _space(self, plain: "FeatureSpace", X: Rows, weights: Array) -> "FeatureSpace":
-        return plain
-
-    def _on_raw_rows(self, transform: RowTransform, width: int) -> "Kernel":
-        return Rescaled(self, transform)
+    return property(traits)
 
 
-def traits(kernel: Kernel) -> Traits:
-    """What can be relied on. A subclass with a formula of its own inherits no mathematics."""
-    own = kernel._traits()  # noqa: SLF001
-    if _has_own_formula(kernel):
-        return own._replace(
-            is_users=True, is_definite=False, is_similarity=False, states_width=True
+def plain_rows(X: Rows, names: Array | None = None) -> TrainingRows:
+    """Checked rows of weight 1, with no scaling."""
+    weights = np.ones(X.shape[0])
+    locate = (
+        None
+        if names is None
+        else lambda column: [column_number(column, names, len(names), "column")]
+    )
+    return TrainingRows(X, weights, RowTransform.around(X, weights), locate)
+
+
+def completed(kernel: Kernel, rows: TrainingRows) -> Kernel:
+    """A copy of the kernel, with what it leaves open taken from the rows."""
+    copied: Kernel = snapshot(kernel)
+    copied.set_defaults(rows)
+    if rows.were_read and not kernel.traits.has_open_width:
+        raise TypeError(
+            f"{kernel!r} takes a default from the rows, so its traits must have "
+            "has_open_width=True. Otherwise a fold would take it from held-out rows too."
         )
-    return own
-
-
-def resolved(kernel: Kernel, features: int, variances: Array | None) -> Kernel:
-    """A copy for data of this width, with any default that depends on the data filled in."""
-    return kernel._resolved(features, variances)  # noqa: SLF001
-
-
-def evaluator_of(kernel: Kernel, transform: RowTransform, centred: bool) -> Evaluator:
-    """The kernel's compiled form, or else one that calls it."""
-    if _has_own_formula(kernel):
-        return CallEvaluator(kernel, transform)
-    return kernel._evaluator(transform, centred)  # noqa: SLF001
-
-
-def completed(plain: "FeatureSpace", X: Rows, weights: Array) -> "FeatureSpace":
-    """The `plain` space, with whatever else its kernel takes from the rows, such as landmarks."""
-    return plain.kernel._space(plain, X, weights)  # noqa: SLF001
-
-
-def on_raw_rows(kernel: Kernel, transform: RowTransform, width: int) -> Kernel:
-    """The kernel that gives on rows of this width what `kernel` gives once they are scaled."""
-    if _has_own_formula(kernel):
-        return Rescaled(kernel, transform)
-    return kernel._on_raw_rows(transform, width)  # noqa: SLF001
-
-
-def _has_own_formula(kernel: Kernel) -> bool:
-    return isinstance(kernel, CompiledKernel) and type(kernel).__call__ != CompiledKernel.__call__
+    return copied
 
 
 def check_pair(A: Any, B: Any, objects: bool) -> tuple[Rows, Rows]:
@@ -171,57 +146,6 @@ def check_pair(A: Any, B: Any, objects: bool) -> tuple[Rows, Rows]:
     if A.shape[1:] != B.shape[1:]:
         raise ValueError(f"A has shape {A.shape} and B {B.shape}: their features must agree.")
     return A, B
-
-
-class CompiledKernel(Kernel):
-    """A kernel that brings its own `Evaluator`, which `__call__` uses too."""
-
-    def __call__(self, A: Any, B: Any) -> Array:
-        """The matrix of k(A[i], B[j]). A default gamma is taken from the rows of B."""
-        own = self._traits()
-        A, B = check_pair(A, B, own.takes_objects)
-        weights = np.ones(B.shape[0])
-        transform = RowTransform.around(B, weights)
-        variances = transform.variances(B, weights) if own.needs_variances else None
-        kernel = self._resolved(B.shape[-1], variances)
-        evaluator = kernel._evaluator(transform.uncentred(), False)  # noqa: SLF001
-        rows, cols = np.arange(A.shape[0]), np.arange(B.shape[0])
-        return evaluator.block(evaluator.prepare(A), rows, evaluator.prepare(B), cols, None)
-
-
-class FunctionKernel(Kernel):
-    """A kernel made from a function of your own.
-
-    Choose it to try a formula quickly, or for rows that are not numbers. If a search should tune
-    the formula's parameters, subclass `Kernel` instead.
-
-    Parameters
-    ----------
-    function
-        Takes two arrays of rows, A and B, and returns the matrix of k(A[i], B[j]). The rows may be
-        any objects, such as strings.
-
-    Examples
-    --------
-    >>> from svmtoolbox import FunctionKernel
-    >>> shared = FunctionKernel(lambda A, B: [[len(set(a) & set(b)) for b in B] for a in A])
-    >>> shared(["cat", "dog"], ["coat"])
-    array([[3.],
-           [1.]])
-    """
-
-    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
-        self.function = function
-        self._check_parameters()
-
-    def _check_parameters(self) -> None:
-        if not callable(self.function):
-            raise TypeError(f"function must be callable, not {self.function!r}.")
-
-    def __call__(self, A: Any, B: Any) -> Array:
-        transform = RowTransform()
-        A, B = check_rows(A, "A", objects=True), check_rows(B, "B", objects=True)
-        return checked_block(self.function, transform.standardise(A), transform.standardise(B))
 
 
 class Rescaled(Kernel):
@@ -234,48 +158,66 @@ class Rescaled(Kernel):
     def __call__(self, A: Any, B: Any) -> Array:
         return self.kernel(*map(self.scaling.scaled, check_pair(A, B, False)))
 
+    @property
+    def traits(self) -> KernelTraits:
+        inner = self.kernel.traits
+        return inner._replace(width=None, allows_scaling=False, is_linear=False, takes_sparse=False)
+
     def __repr__(self) -> str:
         return f"<{self.kernel!r} on scaled columns>"
 
 
-class Composite(CompiledKernel):
+class Composite(Kernel):
     """A kernel made of others."""
 
     def __init__(self, *, left: Kernel, right: Kernel) -> None:
         self.left = left
         self.right = right
-        self._check_parameters()
+        self.check_parameters()
 
     @property
     def _parts(self) -> dict[str, Kernel]:
         own = self.get_params(deep=False)
         return {name: part for name, part in own.items() if isinstance(part, Kernel)}
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         if _depth(self) > _DEEPEST:
             raise ValueError(f"Kernels may be nested up to {_DEEPEST} deep. Multiply some out.")
-        if len({traits(part).is_matrix for part in self._parts.values()}) > 1:
+        if len({part.traits.is_matrix for part in self._parts.values()}) > 1:
             raise ValueError("Precomputed() cannot be combined with a kernel that needs features.")
-        if any(traits(part).has_landmarks for part in self._parts.values()):
+        whole = {part.traits.rows for part in self._parts.values() if not part.traits.picks_columns}
+        if "objects" in {part.traits.rows for part in self._parts.values()} and whole & {
+            "numbers",
+            "counts",
+        }:
+            raise ValueError(
+                "One part of the kernel takes numbers, and another takes text or other objects. "
+                "Give each its own columns with OnColumns."
+            )
+        if any(part.traits.has_landmarks for part in self._parts.values()):
             raise ValueError("Nystroem cannot be a part of a kernel. Put it around the whole.")
 
-    def _traits(self) -> Traits:
-        parts = [traits(part) for part in self._parts.values()]
-        return Traits(
-            takes_objects=all(part.takes_objects for part in parts),
-            is_matrix=parts[0].is_matrix,
-            is_users=any(part.is_users for part in parts),
+    @property
+    def traits(self) -> KernelTraits:
+        parts = [part.traits for part in self._parts.values()]
+        rows = {part.rows for part in parts}
+        return KernelTraits(
             is_definite=all(part.is_definite for part in parts),
-            needs_variances=any(part.needs_variances for part in parts),
-            states_width=any(part.states_width for part in parts),
+            is_thread_safe=all(part.is_thread_safe for part in parts),
+            rows=next(kind for kind in ("objects", "counts", "numbers", "any") if kind in rows),
+            needs_all_columns="any" in rows or any(part.needs_all_columns for part in parts),
+            has_open_width=any(part.has_open_width for part in parts),
+            allows_scaling=all(part.allows_scaling for part in parts),
+            picks_columns=all(part.picks_columns for part in parts),
+            is_matrix=parts[0].is_matrix,
         )
 
-    def _on_raw_rows(self, transform: RowTransform, width: int) -> Kernel:
-        parts = {name: on_raw_rows(part, transform, width) for name, part in self._parts.items()}
-        return copy.copy(self).set_params(**parts)
+    def set_defaults(self, rows: TrainingRows) -> None:
+        for part in self._parts.values():
+            part.set_defaults(rows)
 
-    def _resolved(self, features: int, variances: Array | None) -> Kernel:
-        parts = {name: resolved(part, features, variances) for name, part in self._parts.items()}
+    def in_raw_units(self, scaling: Any) -> Kernel:
+        parts = {name: part.in_raw_units(scaling) for name, part in self._parts.items()}
         return copy.copy(self).set_params(**parts)
 
 
@@ -306,9 +248,8 @@ def _bracketed(kernel: Kernel) -> str:
 class Sum(Composite):
     """left + right."""
 
-    def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
-        parts = self.left, self.right
-        return SumEvaluator(*((1.0, evaluator_of(part, transform, centred)) for part in parts))
+    def compiled_form(self) -> Form:
+        return Form.sum((1, self.left), (1, self.right))
 
     def __repr__(self) -> str:
         return f"{self.left!r} + {self.right!r}"
@@ -317,9 +258,8 @@ class Sum(Composite):
 class Product(Composite):
     """left * right."""
 
-    def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
-        parts = self.left, self.right
-        return ProductEvaluator(*(evaluator_of(part, transform, False) for part in parts))
+    def compiled_form(self) -> Form:
+        return Form.product(self.left, self.right)
 
     def __repr__(self) -> str:
         return f"{_bracketed(self.left)} * {_bracketed(self.right)}"
@@ -331,14 +271,14 @@ class Multiple(Composite):
     def __init__(self, *, factor: float, kernel: Kernel) -> None:
         self.factor = factor
         self.kernel = kernel
-        self._check_parameters()
+        self.check_parameters()
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_number("A kernel's factor", self.factor)
 
-    def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
-        return SumEvaluator((float(self.factor), evaluator_of(self.kernel, transform, centred)))
+    def compiled_form(self) -> Form:
+        return Form.sum((self.factor, self.kernel))
 
     def __repr__(self) -> str:
         return f"{self.factor} * {_bracketed(self.kernel)}"

@@ -1,18 +1,16 @@
-"""Kernels that depend on the distance between two rows."""
+"""What the kernels that fall with the distance between two rows share."""
 
 import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ..common import Array, check_number
-from ._base import CompiledKernel, Kernel, Traits
-from ._evaluator import Evaluator
-from ._tiled import DistanceEvaluator
-from ._transform import RowTransform
+from .._support import check_number
+from ._base import Kernel
+from .engine import Form, KernelTraits, TrainingRows
 
 
-def _check_width(name: str, value: Any) -> None:
+def check_width(name: str, value: Any) -> None:
     if value is None:
         return
     widths = np.asarray(value, dtype=object)
@@ -23,8 +21,19 @@ def _check_width(name: str, value: Any) -> None:
         check_number(name, each, closed=ignorable if widths.ndim else "")
 
 
-class DistanceKernel(CompiledKernel):
-    """exp(-sum_k gamma_k |u_k - v_k|^order)."""
+def check_width_count(kernel: Kernel, widths: Any, rows: TrainingRows) -> None:
+    if np.ndim(widths) and len(widths) != rows.shape[1]:
+        raise ValueError(
+            f"{type(kernel).__name__} has {len(widths)} widths, but X has {rows.shape[1]} "
+            "features. Give one width, or one per feature."
+        )
+
+
+class DistanceKernel(Kernel):
+    """exp(-sum_k gamma_k |u_k - v_k|^order).
+
+    By default the sum is 1 from a typical row to the mean of the rows.
+    """
 
     _order: int
     gamma: Any
@@ -33,108 +42,31 @@ class DistanceKernel(CompiledKernel):
     def _gamma(self) -> Any:
         return self.gamma
 
-    def _traits(self) -> Traits:
+    @property
+    def traits(self) -> KernelTraits:
         gamma = self._gamma
-        return Traits(
+        return KernelTraits(
             is_definite=True,
             is_similarity=True,
-            needs_variances=gamma is None,
-            has_width=np.asarray(gamma).ndim == 0,
-            states_width=gamma is not None,
+            is_thread_safe=True,
+            rows="numbers",
+            width=None if np.asarray(gamma).ndim else "gamma",
+            has_open_width=gamma is None,
+            allows_scaling=gamma is None,
             gamma=gamma,
         )
 
-    def _resolved(self, features: int, variances: Array | None) -> Kernel:
-        self._check_parameters()
-        if variances is not None and self._gamma is None:
-            spread = float(np.sum(variances ** (self._order / 2)))
-            return copy.copy(self).set_params(gamma=1 / spread if spread > 1e-300 else 1.0)
-        if np.ndim(self._gamma) and len(self._gamma) != features:
-            raise ValueError(
-                f"{type(self).__name__} has {len(self._gamma)} widths, but X has {features} "
-                "features. Give one width, or one per feature."
-            )
-        return super()._resolved(features, variances)
+    def set_defaults(self, rows: TrainingRows) -> None:
+        self.check_parameters()
+        if self._gamma is None:
+            spread = float(np.sum(rows.variances ** (self._order / 2)))
+            self.set_params(gamma=1 / spread if spread > 1e-300 else 1.0)
+        check_width_count(self, self._gamma, rows)
 
-    def _on_raw_rows(self, transform: RowTransform, width: int) -> Kernel:
-        if transform.columns is not None:  # too many columns for a gamma each
-            return super()._on_raw_rows(transform, width)
-        gamma = self._gamma / transform.deviation_of(width) ** self._order
-        return copy.copy(self).set_params(gamma=gamma)
+    def in_raw_units(self, scaling: Any) -> Kernel:
+        if scaling.divisors is None:
+            return super().in_raw_units(scaling)
+        return copy.copy(self).set_params(gamma=self._gamma / scaling.divisors**self._order)
 
-    def _evaluator(self, transform: RowTransform, centred: bool) -> Evaluator:
-        return DistanceEvaluator(transform, np.asarray(self._gamma, dtype=float), self._order)
-
-
-class RBF(DistanceKernel):
-    """The Gaussian kernel, k(u, v) = exp(-gamma |u - v|^2) = exp(-|u - v|^2 / (2 sigma^2)).
-
-    The usual first choice. |u - v| is the Euclidean distance between the rows u and v. A larger
-    gamma, or a smaller sigma, makes the kernel narrower and the fitted function more flexible. With
-    neither argument, `fit` puts the columns on one scale, and takes gamma = 1 / (the sum of their
-    weighted variances), or 1 if that sum is zero.
-
-    Parameters
-    ----------
-    gamma, sigma
-        Two ways to set the width: give at most one. Either is one number, or one per feature.
-        Setting one with `set_params` clears the other.
-
-    Examples
-    --------
-    >>> from svmtoolbox import RBF
-    >>> RBF(sigma=1.0)([[0, 0]], [[0, 0], [1, 1]]).round(4)
-    array([[1.    , 0.3679]])
-    """
-
-    _order = 2
-
-    def __init__(self, *, gamma: Any = None, sigma: Any = None) -> None:
-        self.gamma = gamma
-        self.sigma = sigma
-        self._check_parameters()
-
-    def set_params(self, **params: Any) -> Self:
-        """Change the width. Setting `gamma` clears `sigma`, and the reverse."""
-        if any(params.get(name) is not None for name in ("gamma", "sigma")):
-            params = {"gamma": None, "sigma": None} | params
-        return super().set_params(**params)
-
-    def _check_parameters(self) -> None:
-        if self.gamma is not None and self.sigma is not None:
-            raise ValueError("Give RBF either gamma or sigma, not both: gamma = 1 / (2 sigma^2).")
-        _check_width("gamma", self.gamma)
-        _check_width("sigma", self.sigma)
-
-    @property
-    def _gamma(self) -> Any:
-        return self.gamma if self.sigma is None else 0.5 / np.asarray(self.sigma, dtype=float) ** 2
-
-
-class Laplacian(DistanceKernel):
-    """The Laplacian kernel, k(u, v) = exp(-gamma |u - v|_1).
-
-    |u - v|_1 is the sum of the absolute differences between the rows u and v. The fitted function
-    is less smooth than with `RBF`, and less sensitive to the choice of gamma.
-
-    Parameters
-    ----------
-    gamma
-        One number, or one per feature. A larger gamma makes the kernel narrower. By default `fit`
-        takes 1 / (the sum of the features' weighted standard deviations), or 1 if that sum is zero.
-
-    Examples
-    --------
-    >>> from svmtoolbox import Laplacian
-    >>> Laplacian(gamma=0.5)([[0, 0]], [[1, -1]]).round(4)
-    array([[0.3679]])
-    """
-
-    _order = 1
-
-    def __init__(self, *, gamma: Any = None) -> None:
-        self.gamma = gamma
-        self._check_parameters()
-
-    def _check_parameters(self) -> None:
-        _check_width("gamma", self.gamma)
+    def compiled_form(self) -> Form:
+        return Form.exponential(self._gamma, self._order)

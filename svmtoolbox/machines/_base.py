@@ -1,45 +1,64 @@
-"""What every machine does: fit, follow a change of its rows, and predict."""
+"""The class of every machine: what it does, and what it shows of a fit."""
 
 import copy
 import inspect
+import math
 import os
 import threading
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, BinaryIO, Self
+from dataclasses import replace
+from typing import Any, BinaryIO, Self, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
+from scipy import sparse
 
-from ..common import Array, check_choice, check_count, check_weights
+from .._support import (
+    MOST_DENSE,
+    Array,
+    Parameterised,
+    Summarised,
+    Table,
+    check_choice,
+    check_count,
+    not_fitted,
+    snapshot,
+)
+from ..data import check_treatments, check_weights, text_names
 from ..fitting import (
     USUAL,
+    BinaryModel,
     Data,
-    Fittable,
+    FitSettings,
     Model,
-    Recipe,
-    Refitter,
+    QuantileTask,
     Task,
-    check_data,
     check_features,
     compacted,
     further_data,
-    given_data,
-    given_followed_by,
-    holding,
-    is_transformed,
-    remember_given_data,
-    stock,
+    linear_form,
+    model_facts,
+    preparation,
     warn_of_trouble,
     with_rows_added,
     with_rows_removed,
+    with_settings,
 )
 from ..formulations import Formulation
-from ..kernels import RBF, Kernel, traits
+from ..kernels import RBF, Kernel
 from ..pickles import Default
-from ..tables import check_treatments
+from ..solver import DualProblem, Solution
 from ..trainers import Automatic, Trainer
 from . import _scikit_learn as sklearn
+from ._adapter import (
+    Refitter,
+    check_data,
+    given_followed_by,
+    note_given_data,
+    stock,
+    transforms_data,
+)
 from ._row_choice import check_row_choice
 from ._scikit_learn import UNCHANGED
 
@@ -55,7 +74,17 @@ def _check_part(name: str, part: Any, kind: type, example: str) -> None:
         raise TypeError(f"{name} must be a {kind.__name__}, such as {example}, not {part!r}.")
 
 
-class Machine(Fittable):
+def check_machine(machine: Any) -> "Machine":
+    if not isinstance(machine, Machine):
+        inner = [name for name in ("machine_", "best_machine") if name in dir(machine)]
+        raise TypeError(
+            f"Expected a machine, such as SupportVectorMachine(), not {machine!r}."
+            + "".join(f" Pass its {name}." for name in inner)
+        )
+    return machine
+
+
+class Machine(Summarised, Parameterised, ABC):
     """The base class of every machine: a formulation, a kernel and a trainer, plugged together.
 
     The formulation states the optimisation problem, the kernel k(x, z) measures how alike two rows
@@ -117,13 +146,15 @@ class Machine(Fittable):
     missing = "mean"
     scale: bool | str = "auto"
     warm_start = scale_target = False
+    _model: Model | None = None
+    _at_fit: "Machine | None" = None  # an unfitted copy, with the parameters of the last fit
     _default_task = Task()
     _fit_request: Any = True  # whether scikit-learn's metadata routing should pass sample_weight
     _score_request: Any = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        remember_given_data(cls)
+        note_given_data(cls)
 
     def __init__(
         self,
@@ -150,8 +181,10 @@ class Machine(Fittable):
     def formulation(self) -> Formulation:
         """The `Formulation` for the present parameters. It raises an error if one is invalid."""
 
-    def _task(self) -> Task:
-        return self._default_task
+    def _task(self, formulation: Formulation) -> Task:
+        quantile = formulation.target_quantile
+        is_quantile = quantile is not None and self._default_task.is_regression
+        return QuantileTask(quantile or 0.0) if is_quantile else self._default_task
 
     def _nested(self, name: str) -> Any:
         value = getattr(self, name)
@@ -162,16 +195,15 @@ class Machine(Fittable):
         is_settled = name in ("scale", "missing", "trainer", "threshold", "positive", "probability")
         return (is_settled and hasattr(self, name)) or super()._can_set(name)
 
-    def _value(self, name: str) -> Any:
-        """A parameter that may be open, with its usual value in place of None."""
-        value = getattr(self, name)
-        return USUAL[name] if value is None else value
+    def fit_settings(self, chosen: Mapping[str, Any] = USUAL) -> FitSettings:
+        """What the parameters say, with values `chosen` for any that are open. It checks them.
 
-    def _recipe(self, chosen: Mapping[str, Any]) -> Recipe:
+        :meta private:
+        """
         left_open = [name for name in USUAL if getattr(self, name, "absent") is None]
-        filled = copy.copy(self)
+        filled: Machine = copy.copy(self)
         vars(filled).update({name: chosen.get(name, USUAL[name]) for name in left_open})
-        formulation, task = filled.formulation(), filled._task()  # noqa: SLF001
+        formulation = filled.formulation()
         kernel, trainer = map(self._nested, _DEFAULTS)
         _check_part("formulation()", formulation, Formulation, "an instance of your subclass")
         _check_part("kernel", kernel, Kernel, "RBF(gamma=0.5) or FunctionKernel(f)")
@@ -182,23 +214,27 @@ class Machine(Fittable):
         check_choice("missing", self.missing, ("mean", "fill", "mark", "refuse"))
 
         # What the caller states is in the caller's units, and poses the textbook's problem.
-        own = traits(kernel)
-        are_units_open = not own.states_width and (own.needs_variances or "C" in left_open)
+        traits, task = kernel.traits, filled._task(formulation)
+        are_units_open = traits.allows_scaling and (traits.has_open_width or "C" in left_open)
         missing = self.missing if self.missing != "mean" else "mark" if are_units_open else "fill"
-        is_y_open = task.has_tube and "C" in left_open and getattr(self, "epsilon", None) is None
+        is_y_open = (
+            task.is_regression and "C" in left_open and getattr(self, "epsilon", None) is None
+        )
         if is_y_open and isinstance(trainer.tol, Default) and not self.scale_target:
             left_open.append("tol")
-        return Recipe(
+        return FitSettings(
+            name=type(self).__name__,
+            parameters={n: getattr(filled, n) for n in ("C", "nu", "scale") if hasattr(self, n)},
             task=task,
             formulation=formulation,
             kernel=kernel,
             trainer=trainer,
             scale=self.scale if self.scale != "auto" or are_units_open else False,
             treatments=check_treatments(self.categorical, self.treat),
-            missing="refuse" if own.is_matrix else missing,
+            missing="refuse" if traits.is_matrix else missing,
             scale_target=self.scale_target,
             open=tuple(left_open),
-            unit=chosen.get("tol") if "tol" in left_open else None,
+            chosen={name: chosen[name] for name in left_open if name in chosen},
         )
 
     def _lock(self) -> Any:
@@ -206,7 +242,7 @@ class Machine(Fittable):
             return _locks.setdefault(id(self), threading.RLock())
 
     def _adopt(self, model: Model) -> Self:
-        warn_of_trouble(model)  # first, since a warning may be turned into an error
+        warn_of_trouble(model)
         self._model = model
         return self
 
@@ -224,7 +260,11 @@ class Machine(Fittable):
         with self._lock():
             last = self._model
             is_warm = self.warm_start and last is not None and len(last.data) == len(data)
-            return self._adopt(Refitter(data, last if is_warm else None).train(self))
+            refitter = Refitter(data, last if is_warm else None)
+            model = refitter.model(self)
+            warn_of_trouble(model)  # first, since a warning may be turned into an error
+            self._hold(model, self.unfitted(), model.chosen)
+            return self
 
     @stock
     def add(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -238,9 +278,9 @@ class Machine(Fittable):
         several threads take turns.
         """
         with self._lock():
-            model = self._fitted
+            model = self.model_
             model.require_all_rows("add")
-            if is_transformed(self):
+            if transforms_data(self):
                 return self._fit_again(given_followed_by(self, X, y, sample_weight, groups))
             new = further_data(model, X, y, sample_weight).grouped(groups)
             return self._adopt(with_rows_added(model, new))
@@ -253,10 +293,10 @@ class Machine(Fittable):
         ``np.delete``. What `fit` took from the data stays fixed, as in `add`.
         """
         with self._lock():
-            model = self._fitted
+            model = self.model_
             model.require_all_rows("remove")
-            if is_transformed(self):
-                given = given_data(self)
+            if transforms_data(self):
+                given = model.given_data
                 return self._fit_again(
                     given.subset(np.flatnonzero(~check_row_choice(rows, len(given))))
                 )
@@ -264,7 +304,7 @@ class Machine(Fittable):
 
     def _fit_again(self, data: Data) -> Self:
         """Only a subclass's own `fit` knows what it does to rows, so it starts anew on these."""
-        fitted, parameters = Refitter(data).fit(self._fitted.settings), self.get_params(deep=False)
+        fitted, parameters = Refitter(data).fit(self.as_at_fit()), self.get_params(deep=False)
         vars(self).update({key: v for key, v in vars(fitted).items() if key not in parameters})
         return self
 
@@ -281,13 +321,13 @@ class Machine(Fittable):
         Without its training rows, the copy cannot `add`, `remove` or be given to an error estimate.
         """
         most = None if vectors is None else check_count("vectors", vectors)
-        return holding(self, compacted(self._fitted, most))
+        return self.with_model(compacted(self.model_, most), self.as_at_fit())
 
     @stock
     def predict(self, X: Any) -> Array:
         """The prediction for each row of X."""
-        model = self._fitted
-        return model.recipe.task.predict(model, check_features(model, X))
+        model = self.model_
+        return model.predict(check_features(model, X))
 
     def encode(self, X: Any) -> Any:
         """The rows of X as `kernel_` takes them, with a feature for each of `encoded_names_`.
@@ -295,9 +335,9 @@ class Machine(Fittable):
         Categories are indicators, dates are numbers, and gaps are filled. With ``scale=True`` the
         rows are standardised too.
         """
-        model = self._fitted
+        model = self.model_
         rows = check_features(model, X)
-        return model.space.transform.scaled(rows) if model.recipe.standardises else rows.copy()
+        return model.space.transform.scaled(rows) if model.settings.standardises else rows.copy()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """How well the machine predicts y from X, where 1 is perfect.
@@ -357,6 +397,312 @@ class Machine(Fittable):
         from ..io import save
 
         save(self, path)
+
+    # What a fit has found, in the caller's row numbers and units
+
+    def _single(self, name: str) -> tuple[Model, BinaryModel]:
+        """The model and its only part, for a property of this name."""
+        model = self.model_
+        if len(model.binary_models) > 1:
+            raise AttributeError(
+                f"With {len(model.classes)} classes there is no single {name}. Each binary machine "
+                "in .machines has its own."
+            )
+        if name in ("I", "J") and model.is_imported:
+            raise AttributeError(
+                "A LIBSVM file does not hold C, so I and J are unknown: use .support."
+            )
+        if name in ("alpha", "I", "J", "slacks") and model.source == "reduced":
+            raise AttributeError(
+                f"This machine was stripped to a few vectors or landmarks, and so has no {name}."
+            )
+        return model, model.binary_models[0]
+
+    @property
+    def alpha(self) -> Array:
+        """Each training row's multiplier alpha_i, which is zero unless it is a support vector.
+
+        In regression it has a sign: it is the papers' alpha - alpha*.
+        """
+        model, part = self._single("alpha")
+        alpha = np.zeros(len(model.data))
+        alpha[part.rows] = model.task.alpha(part.targets, part.coefficients)
+        return alpha
+
+    @property
+    def b(self) -> float:
+        """The threshold, which is subtracted in f(x) = sum_i alpha_i y_i k(x_i, x) - b."""
+        return self._single("b")[1].b + 0.0
+
+    @property
+    def I(self) -> Array:
+        """The row numbers of the free support vectors, sorted: those with 0 < |alpha_i| < C_i.
+
+        C_i is the bound on row i's multiplier, such as C times the row's weight. With the hinge
+        loss these rows lie exactly on the margin, and in regression on the edge of the tube.
+        """
+        part = self._single("I")[1]
+        return part.rows[part.is_free]
+
+    @property
+    def J(self) -> Array:
+        """The row numbers of the bounded support vectors, sorted: those with |alpha_i| = C_i > 0.
+
+        These rows lie on the margin or violate it. In regression they lie on or outside the tube.
+        """
+        part = self._single("J")[1]
+        return part.rows[part.at_bound]
+
+    @property
+    def support(self) -> Array:
+        """The row numbers of all the support vectors, sorted: `I` and `J` together.
+
+        With three or more classes, the rows that are a support vector of any two-class machine.
+        """
+        return self.model_.support.copy()
+
+    @property
+    def support_vectors(self) -> Any:
+        """The support vectors themselves, ``X[support]``, without any scaling."""
+        read = self.model_.data.as_read
+        return read.schema.shown(read.X[self.support])
+
+    @property
+    def training_data(self) -> tuple[Any, Array, Array]:
+        """Copies of X, y and sample_weight, with any rows added or removed since `fit`."""
+        data = self.model_.data.as_read
+        return data.schema.shown(data.X).copy(), data.y.copy(), data.weights.copy()
+
+    @property
+    def w(self) -> Any:
+        """With the linear kernel, the weight of each feature, in the units of X.
+
+        f(x) = w.x - b. With ``scale=True`` it is w.(x - mean) - b, for the weighted mean of X. With
+        ``scale_target=True``, f is the standardised y. `coef_` and `intercept_` allow for both.
+        For sparse rows of over 4 million features it is a sparse row, and `coef_` is sparse too.
+        """
+        model, part = self._single("w")
+        w = model.space.weights(model.data.X, model.support, part.on(model.support))
+        if w is None:
+            raise AttributeError(
+                f"w exists only for the Linear kernel, not {model.space.kernel!r}."
+            )
+        row = model.space.transform.at_full_width(w[None], model.data.X.shape[1])
+        return row if sparse.issparse(row) else row[0]
+
+    @property
+    def coef_(self) -> Any:
+        """With the linear kernel, the weights for which ``X @ coef_.T + intercept_`` is f.
+
+        They are in the units of your X and y, whatever the scaling. A classifier has a row of
+        weights for each two-class machine, and a detector has one row. A regression has a plain
+        vector, and the result is its prediction.
+        """
+        model = self.model_
+        w = linear_form(model)[0] * model.data.encoding.unit
+        return w[0] if model.task.is_regression and not sparse.issparse(w) else w
+
+    @property
+    def intercept_(self) -> Any:
+        """The constant that goes with `coef_`: one for each of its rows, or else a number."""
+        model = self.model_
+        constants = model.data.encoding.in_callers_units(linear_form(model)[1])
+        return float(constants[0]) if model.task.is_regression else constants
+
+    @property
+    def margin(self) -> float:
+        """The geometric margin, 1 / |w|, for the weight vector w in the kernel's feature space.
+
+        For a classifier it is the distance from the boundary, f = 0, to either margin, f = +-1.
+        """
+        model, part = self._single("margin")
+        outputs = part.outputs
+        if not model.has_bounds:
+            outputs = model.expansion.over(model.data.X[part.rows], model.expansion.values)[:, 0]
+            outputs += part.offset
+        squared_norm = float((part.coefficients * outputs).sum())
+        return 1 / math.sqrt(squared_norm) if squared_norm > 0 else math.inf
+
+    @property
+    def slacks(self) -> Array:
+        """Each training row's slack xi_i: how far it lies on the wrong side of its margin.
+
+        It is 1 - y f(x) for a classifier, the distance outside the tube in regression, and -f(x)
+        for a detector. It is zero where that would be negative.
+        """
+        model, _ = self._single("slacks")
+        return model.slacks(model.values(model.data.X)[:, 0])
+
+    @property
+    def C_(self) -> float:
+        """The C that was used: the one that you stated, or else the one that the data gave."""
+        model = self.model_
+        C = model.settings.parameters.get("C")
+        if C is None or model.is_imported:
+            raise AttributeError(f"This {type(self).__name__} has no known C, and so no C_.")
+        return float(C)
+
+    @property
+    def tol_(self) -> float:
+        """The `tol` that was used, in the units of f."""
+        settings = self.model_.settings
+        return float(settings.trainer.tol * settings.chosen.get("tol", 1.0))
+
+    @property
+    def epsilon_(self) -> float:
+        """In regression, the half-width of the tube, within which an error costs nothing.
+
+        `NuSupportVectorRegression` finds it by training. With ``scale_target=True`` it is in
+        standard deviations of y.
+        """
+        if not self.model_.task.is_regression:
+            raise AttributeError(f"A {type(self).__name__} has no tube, and so no epsilon_.")
+        return self._single("epsilon_")[1].tube
+
+    @property
+    def problem(self) -> DualProblem:
+        """The `DualProblem` that training solved. Its `rows` are row numbers of the training X."""
+        model, part = self._single("problem")
+        if not model.has_all_rows:
+            raise AttributeError("This machine holds only its support vectors, and so no problem.")
+        gram = model.settings.gram(model.data, replace(model.space, centred=False))
+        return model.settings.pose(gram, part.subset(np.arange(len(part.rows))))
+
+    @property
+    def solution(self) -> Solution:
+        """The `Solution`, which says how training went: its status, objective, time and so on.
+
+        With three or more classes, it holds the sums and worst cases over the two-class machines.
+        """
+        return self.model_.solution
+
+    @property
+    def strip_error(self) -> float:
+        """For a machine from ``strip(vectors=k)``, how far its f is from the original's. Else zero.
+
+        It is the weighted root mean square of the difference, over up to 20,000 training rows and
+        over all the two-class machines.
+        """
+        model = self.model_
+        return model.strip_error * model.data.encoding.unit
+
+    @property
+    def kernel_(self) -> Kernel:
+        """The kernel that was used, with any default such as gamma filled in.
+
+        It takes rows as `encode` gives them. That is in your units unless ``scale=True``, so a
+        machine that has put its columns on one scale has a gamma for each.
+        """
+        model = self.model_
+        return model.space.fitted_kernel(not model.settings.standardises)
+
+    @property
+    def preparation(self) -> Table:
+        """A `Table` with a row for each column of X: what it was taken as, and what was done."""
+        if not self.model_.has_features:
+            raise AttributeError("This machine was fitted on objects or on a kernel matrix.")
+        if self.n_features_in_ > MOST_DENSE:
+            raise AttributeError(
+                f"preparation lists up to {MOST_DENSE:,} columns. See the summary."
+            )
+        return preparation(self.model_)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X."""
+        X = self.model_.data.as_read.X
+        if X.ndim != 2:
+            raise AttributeError("This machine was fitted on objects, which have no features.")
+        return int(X.shape[1])
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns of X, if they are all text.
+
+        A table that is passed to `predict` has its columns found by them. Set this to None to
+        take them in order.
+        """
+        names = text_names(self.model_.data.as_read.names)
+        if names is None:
+            raise AttributeError("This machine was fitted on columns without names.")
+        return names.copy()
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        model, width = self.model_, self.n_features_in_
+        if names is not None:
+            names = np.fromiter(names, object)
+            if len(names) != width or not all(isinstance(name, str) for name in names):
+                raise ValueError(f"feature_names_in_ must be None, or {width} strings.")
+        self._model = replace(model, data=model.data.renamed(names))
+
+    @property
+    def encoded_names_(self) -> Array:
+        """The name of each feature that the kernel sees, and so of each entry of `w` and `coef_`.
+
+        The numeric columns come first, and then "column=category" for each category, and last
+        "column=(missing)" for each column whose gaps are marked.
+        """
+        if self.n_features_in_ > MOST_DENSE:
+            raise AttributeError(f"encoded_names_ lists up to {MOST_DENSE:,} features.")
+        return self.model_.data.feature_names()
+
+    def _as_at_fit(self) -> Any:
+        return self._model and self.as_at_fit()
+
+    def _facts(self) -> dict[str, Any]:
+        if self._model is None:
+            return {}
+        has_margin = not (self._model.task.is_regression or self._model.is_imported)
+        return model_facts(
+            self._model, getattr(self, "margin", math.inf) if has_margin else math.inf
+        )
+
+    # For the layers above, which refit, store and draw machines
+
+    @property
+    def model_(self) -> Model:
+        """The record of the last fit.
+
+        :meta private:
+        """
+        model = self._model
+        if model is None:
+            raise not_fitted(self)
+        return model.served_by(getattr(self.trainer, "backend", None))
+
+    def unfitted(self, trainer: Trainer | None = None) -> Self:
+        """A copy with no fit, and the same parameters but for any `trainer` that is given."""
+        other: Self = snapshot(self)
+        other.trainer = trainer or copy.copy(
+            self.trainer
+        )  # a user's may share a log with its copies
+        other._model = other._at_fit = None
+        return other
+
+    def as_at_fit(self) -> Self:
+        """An unfitted copy with the parameters of the last `fit`, whatever has been set since."""
+        trainer, at_fit = self.model_.settings.trainer, cast(Self, self._at_fit)
+        has_moved = trainer.backend is not getattr(at_fit.trainer, "backend", None)
+        return at_fit.unfitted(copy.copy(trainer) if has_moved else None)
+
+    def with_model(self, model: Model, at_fit: "Machine | None" = None) -> Self:
+        """A copy that holds a model, which was fitted with its parameters or those of `at_fit`.
+
+        :meta private:
+        """
+        other: Self = self.unfitted()
+        other._hold(model, (at_fit or self).unfitted(), model.chosen)
+        return other
+
+    def _hold(self, model: Model, at_fit: "Machine", chosen: Mapping[str, Any]) -> None:
+        """The model gets the copy's kernel and trainer, which no later edit can reach."""
+        vars(self).update(_model=with_settings(model, at_fit.fit_settings(chosen)), _at_fit=at_fit)
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        if self._model is not None and self._at_fit is not None:
+            self._hold(self._model, self._at_fit, vars(self._model)["chosen"])
 
     # scikit-learn's protocol
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..common import listed
-from ..fitting import Model, holding, unfitted
+from .._support import listed
 from ..pickles import Storable
+from ._base import Machine
 
 
 class BinaryMachines(Mapping[Any, Any], Storable):
     """Makes each binary machine when it is looked up, since there may be very many."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._numbers = {key: k for k, key in enumerate(model.recipe.task.keys(model.classes))}
+    def __init__(self, machine: Machine) -> None:
+        self._machine, model = machine, machine.model_
+        self._numbers = {key: k for k, key in enumerate(model.task.keys(model.classes))}
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -28,21 +28,20 @@ class BinaryMachines(Mapping[Any, Any], Storable):
         return f"<binary machines for {listed(np.fromiter(self, object))}>"
 
     def __getitem__(self, key: Any) -> Any:
-        model, k = self._model, self._numbers[key]
-        part, weights = model.parts[k], np.zeros(len(model.data))
+        model, k = self._machine.model_, self._numbers[key]
+        part, weights = model.binary_models[k], np.zeros(len(model.data))
         weights[part.rows] = part.weights  # with the class weights folded in
         if model.scheme == "one-vs-rest":
             data = model.data.with_labels(model.data.y == key).reweighted(weights)
             classes = np.array([False, True])
         else:
             data, classes = model.data.reweighted(weights), np.array(key, model.classes.dtype)
-        settings = unfitted(model.settings)
-        settings.class_weight = None
+        machine = self._machine.unfitted()
+        vars(machine)["class_weight"] = None
         binary = replace(
             model,
-            settings=settings,
             data=data,
-            parts=[part],
+            binary_models=[part],
             seconds=part.solution.seconds,
             classes=classes,
             class_weights=np.ones(2),
@@ -50,4 +49,4 @@ class BinaryMachines(Mapping[Any, Any], Storable):
             file_order=None,
             given=None,
         )
-        return holding(settings, binary.relabelled())
+        return machine.with_model(binary.relabelled())

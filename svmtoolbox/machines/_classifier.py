@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from types import MethodType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import Classification, Model, Task, check_features, stock
+from .._support import Array
+from ..fitting import Classification, ClassModel, Task, check_features
+from ..formulations import Formulation
 from ..kernels import Kernel
 from ..trainers import Trainer
+from ._adapter import stock
 from ._base import Machine
 from ._binary_machines import BinaryMachines
 
@@ -72,13 +74,11 @@ class Classifier(Machine):
 
     _default_task: Task = Classification()
 
-    def _task(self) -> Task:
-        scheme, rule = self._value("multiclass"), (self.threshold, self.positive)
-        return Classification(self.class_weight, scheme, self.probability, *rule)
-
-    def _fitted_task(self) -> tuple[Model, Any]:
-        model = self._fitted
-        return model, model.recipe.task
+    def _task(self, formulation: Formulation) -> Task:
+        rule = self.threshold, self.positive
+        return Classification(
+            self.class_weight, cast(str, self.multiclass), self.probability, *rule
+        )
 
     @property
     def classes_(self) -> Array:
@@ -86,12 +86,12 @@ class Classifier(Machine):
 
         With two classes, ``classes_[1]`` has y = +1, and is the class that f > 0 favours.
         """
-        return self._fitted.classes.copy()
+        return self.model_.classes.copy()
 
     @property
     def multiclass_(self) -> str:
         """How three or more classes are told apart: as you stated, or else as the data suggest."""
-        return str(self._fitted.recipe.task.multiclass)
+        return str(self.model_.task.multiclass)
 
     @property
     def threshold_(self) -> float:
@@ -99,7 +99,7 @@ class Classifier(Machine):
 
         With no `threshold` it is zero, or else where the two classes' probabilities are equal.
         """
-        level = self._fitted.level
+        level = self.model_.level
         if level is None:
             raise AttributeError("This machine's classes are not parted by one value of f.")
         return level
@@ -112,7 +112,7 @@ class Classifier(Machine):
         second. With one-vs-rest on three or more classes, each key is one label, which f > 0
         favours. The machines number their rows as in the X that you gave to `fit`.
         """
-        return BinaryMachines(self._fitted)
+        return BinaryMachines(self.as_at_fit().with_model(self.model_))
 
     @stock
     def decision_function(self, X: Any) -> Array:
@@ -124,8 +124,8 @@ class Classifier(Machine):
         is the log of the class's probability instead. A machine from a LIBSVM file breaks ties by
         the file's order of classes.
         """
-        model, task = self._fitted_task()
-        return np.asarray(task.decision_function(model, check_features(model, X)))
+        model = self.model_
+        return np.asarray(model.decision_function(check_features(model, X)))
 
     @property
     def predict_proba(self) -> Callable[[Any], Array]:
@@ -142,5 +142,5 @@ class Classifier(Machine):
 @stock
 def predict_proba(self: Classifier, X: Any) -> Array:  # scikit-learn dispatches on this name
     """The probability of each of `classes_`, for each row of X."""
-    model, task = self._fitted_task()
-    return np.asarray(task.predict_proba(model, check_features(model, X)))
+    model = cast(ClassModel, self.model_)
+    return np.asarray(model.predict_proba(check_features(model, X)))

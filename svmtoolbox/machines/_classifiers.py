@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ..common import check_choice, check_number
+from .._support import check_choice, check_number
 from ..formulations import Formulation, HardMargin, NuMargin, SoftMargin
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -61,8 +61,6 @@ class SupportVectorMachine(Classifier):
     (array([0. , 0.5, 0.5, 0. ]), 2.0, array([1, 2]))
     """
 
-    bias = True  # for a pickle that lacks this parameter
-
     def __init__(
         self,
         *,
@@ -101,7 +99,7 @@ class SupportVectorMachine(Classifier):
     def formulation(self) -> Formulation:
         check_choice("loss", self.loss, ("hinge", "squared_hinge"))
         check_choice("bias", self.bias, (True, False))
-        C = check_number("C", self._value("C"), closed="]")
+        C = check_number("C", 1.0 if self.C is None else self.C, closed="]")
         if math.isfinite(C):
             return SoftMargin(C, self.loss == "squared_hinge", self.bias)
         if not self.bias:

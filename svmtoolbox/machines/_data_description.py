@@ -1,48 +1,14 @@
-"""Support vector data description: its formulation and its machine."""
+"""Support vector data description."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from ..common import Array, check_number
-from ..formulations import Decision, Formulation
-from ..gram import Gram
+from .._support import check_number
+from ..formulations import Formulation, SmallestBall
 from ..kernels import Kernel
-from ..trainers import DualProblem, Solution, Trainer
+from ..trainers import Trainer
 from ._detector import Detector
-
-
-@dataclass(frozen=True)
-class SmallestBall(Formulation):
-    """Maximise (sum_i alpha_i k_ii - |a|^2) / 2, where the centre is a = sum_i alpha_i x_i, over
-    0 <= alpha_i <= W_i / (nu sum(W)) with sum(alpha) = 1."""
-
-    nu: float
-
-    name = "data description"
-    ignores_origin = True
-
-    def problem(self, gram: Gram, rows: Array, y: Array, weights: Array) -> DualProblem:
-        diagonal, outside = gram.diagonal(rows), self.nu * weights.sum()
-        return DualProblem(
-            gram=gram,
-            rows=rows,
-            linear=diagonal / 2,
-            lower=0.0,
-            upper=weights / outside,
-            totals=1.0,
-            unit=min(float(abs(diagonal).max() / max(outside, 1)), 0.5) or 0.5,  # as for one class
-        )
-
-    def decision(self, problem: DualProblem, solution: Solution, y: Array) -> Decision:
-        # Within the tolerance, make the ball just large enough to hold every row below its bound.
-        inside = (solution.beta < problem.upper) & solution.converged
-        g = solution.gradient + 2 * solution.gradient_errors
-        return Decision(-float(g.max(initial=solution.multipliers[0], where=inside)))
-
-    def f(self, expansion: Array, diagonal: Array) -> Array:
-        return 2 * expansion - diagonal
 
 
 class DataDescription(Detector):
@@ -100,13 +66,13 @@ class DataDescription(Detector):
     def radius(self) -> float:
         """The ball's radius, in the kernel's feature space."""
         # Twice the objective is the support vectors' mean squared distance, weighted by alpha.
-        f = self._fitted.values(self._fitted.data.X[self.support])[:, 0]
+        f = self.model_.values(self.model_.data.X[self.support])[:, 0]
         return math.sqrt(max(2 * self.solution.objective + (self.alpha[self.support] * f).sum(), 0))
 
     @property
     def w(self) -> Any:
         """With the linear kernel, the ball's centre, in the units of X."""
-        w, model = super().w, self._fitted
+        w, model = super().w, self.model_
         is_scaled = model.space.transform.deviation is not None
         return self.alpha[self.support] @ model.data.X[self.support] if is_scaled else w
 

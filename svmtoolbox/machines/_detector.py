@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ..common import Array
-from ..fitting import Detection, Task, check_features, stock
+from .._support import Array
+from ..fitting import Detection, Task, check_features
 from ..kernels import Kernel
 from ..trainers import Trainer
+from ._adapter import stock
 from ._base import Machine
 
 
@@ -61,7 +62,7 @@ class Detector(Machine):
     @stock
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of X. It is negative for an unusual row."""
-        model = self._fitted
+        model = self.model_
         return model.values(check_features(model, X))[:, 0]
 
     def score_samples(self, X: Any) -> Array:

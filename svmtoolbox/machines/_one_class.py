@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..common import check_number
+from .._support import check_number
 from ..formulations import Formulation, OneClass
 from ..kernels import Kernel
 from ..trainers import Trainer

@@ -1,47 +1,13 @@
-"""Quantile regression: its formulation and its machine."""
+"""Quantile regression."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ..common import Array, check_choice, check_number
-from ..fitting import QuantileTask, Task
-from ..formulations import Decision, Formulation, target_offset
-from ..gram import Gram
+from .._support import check_choice, check_number
+from ..formulations import Formulation, Pinball
 from ..kernels import Kernel
-from ..trainers import DualProblem, Solution, Trainer
+from ..trainers import Trainer
 from ._base import Machine
-
-
-@dataclass(frozen=True)
-class Pinball(Formulation):
-    """Maximise y.alpha - 1/2 |w|^2 over C W_i (quantile - 1) <= alpha_i <= C W_i quantile."""
-
-    C: float
-    quantile: float
-    bias: bool
-
-    name = "quantile regression"
-
-    @property
-    def ignores_origin(self) -> bool:  # type: ignore[override]
-        return self.bias
-
-    def problem(self, gram: Gram, rows: Array, y: Array, weights: Array) -> DualProblem:
-        return DualProblem(
-            gram=gram,
-            rows=rows,
-            linear=y - target_offset(y) * self.bias,
-            lower=self.C * weights * (self.quantile - 1),
-            upper=self.C * weights * self.quantile,
-            totals=[0.0] if self.bias else [],
-            unit=min(float(np.ptp(y)), 1.0) or 1.0,
-        )
-
-    def decision(self, problem: DualProblem, solution: Solution, y: Array) -> Decision:
-        return Decision(-float(solution.multipliers[0]) - target_offset(y) if self.bias else 0.0)
 
 
 class QuantileRegression(Machine):
@@ -104,13 +70,8 @@ class QuantileRegression(Machine):
         self.quantile = quantile
         self.bias = bias
 
-    def _task(self) -> Task:
-        return QuantileTask(self.quantile)
-
     def formulation(self) -> Formulation:
         check_choice("bias", self.bias, (True, False))
-        C, quantile = (
-            check_number("C", self._value("C")),
-            check_number("quantile", self.quantile, 0, 1),
-        )
+        C = check_number("C", 1.0 if self.C is None else self.C)
+        quantile = check_number("quantile", self.quantile, 0, 1)
         return Pinball(C, quantile, self.bias)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..common import check_choice, check_number
+from .._support import check_choice, check_number
 from ..formulations import EpsilonTube, Formulation, NuTube
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -41,8 +41,6 @@ class SupportVectorRegression(Machine):
     array([0.5, 4.5])
     """
 
-    bias = True  # for a pickle that lacks this parameter
-
     def __init__(
         self,
         *,
@@ -72,10 +70,8 @@ class SupportVectorRegression(Machine):
 
     def formulation(self) -> Formulation:
         check_choice("bias", self.bias, (True, False))
-        C, epsilon = (
-            check_number("C", self._value("C")),
-            check_number("epsilon", self._value("epsilon"), closed="["),
-        )
+        C = check_number("C", 1.0 if self.C is None else self.C)
+        epsilon = check_number("epsilon", 0.1 if self.epsilon is None else self.epsilon, closed="[")
         return EpsilonTube(C, epsilon, self.bias)
 
 
@@ -135,5 +131,6 @@ class NuSupportVectorRegression(Machine):
 
     def formulation(self) -> Formulation:
         return NuTube(
-            check_number("C", self._value("C")), check_number("nu", self.nu, 0, 1, closed="]")
+            check_number("C", 1.0 if self.C is None else self.C),
+            check_number("nu", self.nu, 0, 1, closed="]"),
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 
 
 def check_row_choice(rows: Any, n: int) -> Array:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..fitting import Task
-from ..kernels import Kernel, traits
+from ..kernels import Kernel
 
 UNCHANGED: Any = "$UNCHANGED$"  # scikit-learn's own marker
 
@@ -11,7 +11,7 @@ UNCHANGED: Any = "$UNCHANGED$"  # scikit-learn's own marker
 def tags(task: Task, kernel: Any, fills_gaps: bool) -> Any:
     from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
-    is_matrix = isinstance(kernel, Kernel) and traits(kernel).is_matrix
+    is_matrix = isinstance(kernel, Kernel) and kernel.traits.is_matrix
     return Tags(
         estimator_type=task.estimator_type,
         target_tags=TargetTags(required=task.needs_y),
@@ -19,7 +19,7 @@ def tags(task: Task, kernel: Any, fills_gaps: bool) -> Any:
             sparse=True, pairwise=is_matrix, allow_nan=fills_gaps and not is_matrix
         ),
         classifier_tags=ClassifierTags() if task.has_classes else None,
-        regressor_tags=RegressorTags() if task.has_tube else None,
+        regressor_tags=RegressorTags() if task.is_regression else None,
     )
 
 

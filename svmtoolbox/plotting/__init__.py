@@ -10,18 +10,3 @@ from ._panels import plot_panels
 from ._path import plot_path
 from ._searches import plot_descent, plot_search
 from ._studies import plot_growth, plot_profiles
-
-__all__ = [
-    "animate",
-    "explore",
-    "plot_convergence",
-    "plot_descent",
-    "plot_estimates",
-    "plot_growth",
-    "plot_kkt",
-    "plot_machine",
-    "plot_panels",
-    "plot_path",
-    "plot_profiles",
-    "plot_search",
-]

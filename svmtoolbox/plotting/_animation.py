@@ -4,21 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, check_choice, check_count
-from ..fitting import check_given, model_of, recipe_of, without_inner_folds
-from ..selection import named_trainers
+from .._support import Array, check_choice, check_count
+from ..comparison import named_trainers
+from ..machines import Machine, check_given, check_machine, without_inner_folds
 from ..trainers import Trainer
 from . import _asking as ask
 from ._frontend import is_notebook, unshown_figure
 from ._legend import Entry, add_legend, add_shared_legend
-from ._picture import Picture, View, shared_entries
+from ._picture import Picture, shared_entries
 from ._recording import Recording
 from ._style import Look, figure_size, label
+from ._view import View
 from ._views import choose_view
 
 
 def animate(
-    machine: Any,
+    machine: Machine,
     X: Any,
     y: Any = None,
     sample_weight: Any = None,
@@ -67,10 +68,10 @@ def animate(
     """
     from ._film import Film
 
-    machine, count = without_inner_folds(machine), check_count("frames", frames)
+    machine, count = without_inner_folds(check_machine(machine)), check_count("frames", frames)
     check_choice("clock", clock, ("seconds", "iterations"))
     look, data = Look(colors, markers, ring_size), check_given(machine, X, y, sample_weight)
-    if len(recipe_of(machine).task.training_sets(data)[0]) > 1:
+    if len(machine.fit_settings().task.training_sets(data)[0]) > 1:
         raise ValueError("An animation shows one dual problem. Choose two of the classes.")
     recordings = {n: Recording(machine, data, t) for n, t in _named(trainers, machine).items()}
     chosen = choose_view(next(iter(recordings.values())).fitted, view, features, at, 100)
@@ -80,9 +81,9 @@ def animate(
     return Film(stage.figure, stage.draw, moments, interval=300, repeat_delay=1500)
 
 
-def _named(trainers: Any, machine: Any) -> dict[str, Trainer]:
+def _named(trainers: Any, machine: Machine) -> dict[str, Trainer]:
     if trainers is None:
-        own = recipe_of(machine).trainer
+        own = machine.fit_settings().trainer
         return {type(own).__name__: own}
     return named_trainers(trainers, machine, takes_scikit_learn=False)
 
@@ -159,7 +160,7 @@ class _Stage:
             machine = own.machine_after(step)
             picture.ax.clear()
             self._view.draw(picture, machine).single_out(step.working_rows, "working set")
-            solution, when = model_of(machine).solution, f"iteration {step.iterations}"
+            solution, when = machine.model_.solution, f"iteration {step.iterations}"
             when += f", {1000 * step.seconds:.3g} ms" * self._shows_seconds
             when += f", {solution.status}" * (machine is own.fitted)
             figures = f"objective {solution.objective:.5g}, {ask.sizes_of_sets(machine)}"

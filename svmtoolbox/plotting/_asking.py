@@ -1,69 +1,68 @@
 """What a picture asks of a machine. It uses the public methods, so a subclass's own are drawn."""
 
-from typing import Any
-
 import numpy as np
 
-from ..common import Array, Rows, holds_vectors
-from ..fitting import follows_f, given_data, has_own, model_of
+from .._support import Array, Rows
+from ..data import holds_vectors
+from ..machines import Machine, is_stock, predicts_from_f
 from ._style import NO_LABELS
 
 
-def has_features(machine: Any) -> bool:
+def has_features(machine: Machine) -> bool:
     """Whether the rows that the caller passed are numeric features."""
-    return holds_vectors(given_data(machine).X) and not model_of(machine).space.traits.is_matrix
+    return holds_vectors(machine.model_.given_data.X) and not machine.model_.space.traits.is_matrix
 
 
-def values(machine: Any, rows: Rows) -> Array:
+def values(machine: Machine, rows: Rows) -> Array:
     """f of a machine with one problem."""
-    method = (
-        machine.predict if model_of(machine).recipe.task.has_tube else machine.decision_function
+    method = getattr(
+        machine, "predict" if machine.model_.task.is_regression else "decision_function"
     )
-    return np.asarray(method(given_data(machine).like_given(rows)))
+    return np.asarray(method(machine.model_.given_data.like_given(rows)))
 
 
-def tube(machine: Any) -> float:
+def tube(machine: Machine) -> float:
     """The tube's half-width, or zero if `predict` is in other units than f."""
-    model = model_of(machine)
-    if model.has_all_rows and not follows_f(machine):
+    model = machine.model_
+    if model.has_all_rows and not predicts_from_f(machine):
         return 0.0
-    return model.parts[0].tube * model.data.encoding.unit
+    return model.binary_models[0].tube * model.data.encoding.unit
 
 
-def labels(machine: Any) -> Array:
+def labels(machine: Machine) -> Array:
     """The sorted labels to tell apart: the classes, or -1 and +1 for a detector."""
-    model, data = model_of(machine), given_data(machine)
-    if not model.recipe.task.has_classes:
+    model, data = machine.model_, machine.model_.given_data
+    if not model.task.has_classes:
         return np.array([-1, 1])
     return model.classes if model.given is None else np.unique(data.y[data.weights > 0])
 
 
-def classes(machine: Any) -> Array:
+def classes(machine: Machine) -> Array:
     """The labels that its training rows have, or `NO_LABELS`."""
-    return labels(machine) if model_of(machine).recipe.task.has_classes else NO_LABELS
+    return labels(machine) if machine.model_.task.has_classes else NO_LABELS
 
 
-def winners(machine: Any, rows: Rows) -> Array:
+def winners(machine: Machine, rows: Rows) -> Array:
     """The place in `labels` of each row's prediction, or -1 if it is something else."""
-    known, predicted = labels(machine), machine.predict(given_data(machine).like_given(rows))
+    known, predicted = labels(machine), machine.predict(machine.model_.given_data.like_given(rows))
     return np.select([np.asarray(predicted) == label for label in known], range(len(known)), -1)
 
 
-def own_predictions(machine: Any) -> Array:
+def own_predictions(machine: Machine) -> Array:
     """Those on the training rows. What training left is used if it will do."""
-    model, data = model_of(machine), given_data(machine)
-    if has_own(machine, "fit", "predict"):
+    model, data = machine.model_, machine.model_.given_data
+    if not is_stock(machine):
         return np.asarray(machine.predict(data.as_given(np.arange(len(data)))))
     f = np.zeros(len(data))
-    f[model.parts[0].rows] = model.own_values(model.parts[0])
-    return model.recipe.task.predictions(model, f[:, None])
+    f[model.binary_models[0].rows] = model.own_values(model.binary_models[0])
+    return model.predictions(f[:, None])
 
 
-def threshold(machine: Any) -> float | None:
-    """Its model's `level`, unless it has a `predict` of its own."""
-    return None if has_own(machine, "predict") else model_of(machine).level
+def threshold(machine: Machine) -> float | None:
+    """Its model's `level`, unless it has methods of its own."""
+    return machine.model_.level if is_stock(machine) else None
 
 
-def sizes_of_sets(machine: Any) -> str:
-    free, bounded = model_of(machine).free_and_bounded()
+def sizes_of_sets(machine: Machine) -> str:
+    free, bounded = machine.model_.free_and_bounded()
     return f"|I| = {len(free)}, |J| = {len(bounded)}"

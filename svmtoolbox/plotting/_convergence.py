@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Table
+from .._support import Table
 from ._legend import add_legend
 from ._style import colours, figure_size, label, marker
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, Progress
-from ..fitting import fitted_copy, follows_f, given_data, model_of, unfitted
-from ..selection import (
+from .._support import Array, Progress
+from ..machines import Machine, check_machine, fitted_copy, predicts_from_f
+from ..selection.estimates import (
     CrossValidation,
     ErrorEstimate,
     JaakkolaHaussler,
@@ -25,7 +25,7 @@ _FAR = 8  # times the largest true error
 
 
 def plot_estimates(
-    machine: Any,
+    machine: Machine,
     parameter: str,
     values: Sequence[Any],
     ax: Any = None,
@@ -56,13 +56,13 @@ def plot_estimates(
     >>> plot_estimates(svm, "C", [0.1, 1, 10, 100]).get_xscale()
     'log'
     """
-    model, values = model_of(machine), list(values)
+    model, values = check_machine(machine).model_, list(values)
     model.require_all_rows("plot_estimates")
     if not values:
         raise ValueError("values is empty.")
-    task = model.recipe.task
-    loss = "absolute_error" if task.has_tube else None
-    is_read_off_alpha = task.needs_y and not model.recipe.adjusts_f and follows_f(machine)
+    task = model.task
+    loss = "absolute_error" if task.is_regression else None
+    is_read_off_alpha = task.needs_y and not model.settings.adjusts_f and predicts_from_f(machine)
     if estimates is None and not is_read_off_alpha:
         estimates = [CrossValidation(loss=loss)]
     elif estimates is None and task.has_classes:
@@ -73,10 +73,10 @@ def plot_estimates(
     others = [each for each in map(check_estimate, estimates) if type(each) is not LeaveOneOut]
     truth = next((each for each in estimates if type(each) is LeaveOneOut), LeaveOneOut(loss=loss))
 
-    errors, proofs, data = [], [], given_data(machine)
+    errors, proofs, data = [], [], machine.model_.given_data
     with Progress("Estimates", "values", len(values), None) as progress:
         for value in values:
-            other = fitted_copy(unfitted(model.settings).set_params(**{parameter: value}), data)
+            other = fitted_copy(machine.as_at_fit().set_params(**{parameter: value}), data)
             errors.append([each.estimate(other) for each in (*others, truth)])
             proofs.append([each.is_bound(other) for each in others])
             progress.advance()

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, check_choice, is_at_a_prompt, warn
-from ..fitting import model_of
+from .._support import Array, check_choice, is_at_a_prompt, warn
+from ..machines import Machine
 from . import _asking as ask
 from . import _sandbox as sandbox
 from ._controls import Controls
@@ -261,7 +261,7 @@ def _usage(points: Points) -> str:
     return "\n".join([adding, editing, " ".join(notes)])
 
 
-def _progress(machine: Any) -> str:
+def _progress(machine: Machine) -> str:
     solution, sets = machine.solution, f"{ask.sizes_of_sets(machine)} (circles and squares)"
     if solution.status == "max_iter":
         return (
@@ -269,6 +269,6 @@ def _progress(machine: Any) -> str:
             f"KKT violation {solution.kkt_violation:.2g}"
         )
     ending = "" if solution.converged else f", stopped by {solution.status}"
-    if all(np.ptp(part.outputs) < machine.trainer.tol for part in model_of(machine).parts):
+    if all(np.ptp(part.outputs) < machine.tol_ for part in machine.model_.binary_models):
         ending += ". Here f is almost constant."
     return f"{sets}. {solution.iterations} iterations, {1000 * solution.seconds:.0f} ms{ending}"

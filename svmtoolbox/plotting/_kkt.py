@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import model_of
+from .._support import Array
+from ..machines import Machine, check_machine
 from ._legend import add_legend
 from ._style import axes, colours, ink, label, thickness
 
 
-def plot_kkt(machine: Any, ax: Any = None) -> Any:
+def plot_kkt(machine: Machine, ax: Any = None) -> Any:
     """Draw alpha_i / C_i against y_i f(x_i), coloured by set, and return the Axes.
 
     At the optimum every row lies on a step: J on the top, I on the riser at 1, the rest on the
@@ -30,22 +30,22 @@ def plot_kkt(machine: Any, ax: Any = None) -> Any:
     >>> plot_kkt(SupportVectorMachine().fit(*datasets.moons())).get_xlabel()
     'y f(x)'
     """
-    model = model_of(machine)
+    model = check_machine(machine).model_
     if model.is_imported:
         raise ValueError("A LIBSVM file does not hold C, which this picture needs.")
     if not model.has_bounds:
         model.require_all_rows("this picture")
 
     def joined(name: str) -> Array:
-        return np.concatenate([getattr(part, name) for part in model.parts])
+        return np.concatenate([getattr(part, name) for part in model.binary_models])
 
-    f = np.concatenate([model.own_values(part) for part in model.parts])
-    y = np.concatenate([part.targets for part in model.parts])
+    f = np.concatenate([model.own_values(part) for part in model.binary_models])
+    y = np.concatenate([part.targets for part in model.binary_models])
     alpha, bounds, risers = np.abs(joined("coefficients")), joined("bounds"), [0.0]
-    if model.recipe.task.has_tube:
-        width = model.parts[0].tube
+    if model.task.is_regression:
+        width = model.binary_models[0].tube
         x, name, alpha, risers = y - f, "y − f(x)", joined("coefficients"), [-width, width]
-    elif model.recipe.task.has_classes:
+    elif model.task.has_classes:
         x, name, alpha, risers = y * f, "y f(x)", y * joined("coefficients"), [1.0]
     else:
         x, name = f, "f(x)"

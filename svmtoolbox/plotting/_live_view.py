@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import model_of
+from .._support import Array
+from ..machines import Machine
 from . import _asking as ask
 from . import _regions as regions
 from ._points import REGRESSION, Points
@@ -60,17 +60,17 @@ class LiveView:
         self._ax.set(xlim=xlim, ylim=ylim, autoscale_on=False)
         return np.asarray(sizes)
 
-    def show(self, machine: Any, points: Points, moved_rows: Any) -> None:
+    def show(self, machine: Machine, points: Points, moved_rows: Any) -> None:
         """`machine` is None if there is none."""
         areas = np.clip(22 * points.weights, 4, 400)
         for k, drawn in enumerate(self._classes):
             drawn.set(offsets=points.places[points.classes == k], sizes=areas[points.classes == k])
-        sets: Any = model_of(machine).free_and_bounded() if machine else ([], [])
+        sets: Any = machine.model_.free_and_bounded() if machine else ([], [])
         for drawn, rows, room in zip(self._rings, (*sets, moved_rows), (3.5, 3.5, 9)):
             drawn.set(offsets=points.places[rows], sizes=(np.sqrt(areas[rows]) + room) ** 2)
         self._shade(machine, points)
 
-    def _shade(self, machine: Any, points: Points) -> None:
+    def _shade(self, machine: Machine, points: Points) -> None:
         self._shown, shapes = (machine, points), _Shapes(self._ticks)
         if machine is not None and points.task == REGRESSION:
             shapes.add_tube(machine, faint(self._palette[1], 0.3))
@@ -80,16 +80,16 @@ class LiveView:
         self._boundary.set_segments(shapes.boundary)
         self._margins.set_segments(shapes.margins)
 
-    def _add_regions(self, shapes: "_Shapes", machine: Any, labels: Array) -> None:
+    def _add_regions(self, shapes: "_Shapes", machine: Machine, labels: Array) -> None:
         grid = np.column_stack([each.ravel() for each in np.meshgrid(*self._ticks)])
-        model = model_of(machine)
+        model = machine.model_
         f, palette = model.values(grid), self._palette[:1]
         if labels is not NO_LABELS:  # a class that has no points has no region
             palette = [self._palette[k] for k in labels.searchsorted(model.classes)]
-        if len(model.parts) == 1:
+        if len(model.binary_models) == 1:
             return shapes.add_levels(f[:, 0], *regions.bands_of_f(palette, 0.0))
         for k, colour in enumerate(palette):  # where no class wins all its pairs, none is shaded
-            lead = model.recipe.task.margins(model, f, np.full(len(f), k))
+            lead = model.margins(f, np.full(len(f), k))
             shapes.add_levels(lead, [0.0, 1.0], [None, faint(colour, 0.1), faint(colour, 0.22)])
 
     def point_at(self, place: Array | None, text: str = "") -> None:
@@ -128,7 +128,7 @@ class _Shapes:
                 self.fills.append(Path(vertices, codes))
                 self.shades.append(shade)
 
-    def add_tube(self, machine: Any, shade: Any) -> None:
+    def add_tube(self, machine: Machine, shade: Any) -> None:
         from matplotlib.path import Path
 
         x = np.linspace(self._ticks[0, 0], self._ticks[0, -1], 300)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import given_data, model_of
-from ..selection import ErrorEstimate
+from .._support import Array
+from ..machines import Machine, check_machine
+from ..selection.estimates import ErrorEstimate
 from . import _asking as ask
 from ._kkt import plot_kkt
 from ._legend import add_legend
@@ -16,7 +16,7 @@ from ._views import choose_view
 
 
 def plot_machine(
-    machine: Any,
+    machine: Machine,
     ax: Any = None,
     *,
     view: str | None = None,
@@ -70,13 +70,9 @@ def plot_machine(
     >>> svm.plot(features=[2, 3], at={0: 6.0}).get_title()
     'Slice at feature 0 = 6, feature 1 = 3'
     """
-    model, look = model_of(machine), Look(colors, markers, ring_size)
+    model, look = check_machine(machine).model_, Look(colors, markers, ring_size)
     is_bare = look.is_default and legend and all(v is None for v in (view, features, at, flagged))
-    if (
-        is_bare
-        and model.has_bounds
-        and not (model.recipe.task.has_tube or ask.has_features(machine))
-    ):
+    if is_bare and model.has_bounds and not (model.task.is_regression or ask.has_features(machine)):
         return plot_kkt(machine, ax)
     chosen = choose_view(machine, view, features, at, resolution)
     rows = None if flagged is None else _flagged_rows(machine, flagged)
@@ -92,10 +88,10 @@ def plot_machine(
     return picture.ax
 
 
-def _flagged_rows(machine: Any, flagged: Any) -> Array:
+def _flagged_rows(machine: Machine, flagged: Any) -> Array:
     if isinstance(flagged, ErrorEstimate):
         return np.flatnonzero(np.asarray(flagged.per_row(machine)) >= 1)
-    given, n = np.asarray(flagged), len(given_data(machine))
+    given, n = np.asarray(flagged), len(machine.model_.given_data)
     if given.dtype.kind in "bf" and given.shape == (n,):  # a mask, or an estimate's `per_row`
         return np.flatnonzero(given >= 1)
     if given.size and (given.dtype.kind not in "iu" or given.min() < -n or given.max() >= n):

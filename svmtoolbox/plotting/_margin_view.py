@@ -4,23 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import Model, follows_f, given_data, model_of
+from .._support import Array
+from ..fitting import Model
+from ..machines import Machine, predicts_from_f
 from . import _asking as ask
 from . import _regions as regions
 from ._marks import Marks
-from ._picture import Picture, View
+from ._picture import Picture
 from ._style import NO_LABELS, faint, ink, label, name_ticks, thickness
 from ._variation import remaining_variation
+from ._view import View
 
 _FAR = 8.0  # margins or deviations. If rows lie further out, the axis is compressed there.
 _BATCH = 2**21  # values of f
 
 
-def margin_view(machine: Any) -> View:
+def margin_view(machine: Machine) -> View:
     """The view that suits a fitted machine. It serves its earlier states in training too."""
-    model = model_of(machine)
-    if model.recipe.task.has_tube:
+    model = machine.model_
+    if model.task.is_regression:
         if not model.has_bounds:
             raise ValueError('This machine no longer holds y, which view="margin" needs.')
         return AgainstActual()
@@ -28,9 +30,11 @@ def margin_view(machine: Any) -> View:
     return ClassBands(model) if is_own or model.level is None else AcrossF(model)
 
 
-def _has_own_regions(machine: Any) -> bool:
+def _has_own_regions(machine: Machine) -> bool:
     """Whether a subclass's `predict` says something else than f does about the rows trained on."""
-    return len(given_data(machine)) == len(model_of(machine).data) and not follows_f(machine)
+    return len(machine.model_.given_data) == len(machine.model_.data) and not predicts_from_f(
+        machine
+    )
 
 
 class AcrossF(View):
@@ -39,10 +43,10 @@ class AcrossF(View):
     def __init__(self, model: Model) -> None:
         self._heights = remaining_variation(model, model.values(model.data.X)[:, 0])
 
-    def draw(self, picture: Picture, machine: Any) -> Marks:
-        ax, model = picture.ax, model_of(machine)
+    def draw(self, picture: Picture, machine: Machine) -> Marks:
+        ax, model = picture.ax, machine.model_
         f, level = model.values(model.data.X)[:, 0], model.level or 0.0
-        has_classes = model.recipe.task.has_classes
+        has_classes = model.task.has_classes
         labels = model.classes if has_classes else NO_LABELS
         marks = Marks(picture, model.data, np.column_stack([f, self._heights]))
         regions.straight_levels(picture, ax.axvline, has_classes, level)
@@ -69,16 +73,16 @@ class ClassBands(View):
         self._model, known = model, model.data.labels()[1]
         self._spread = 0.42 * np.tanh(remaining_variation(model, self._margins, known) / 2)
 
-    def draw(self, picture: Picture, machine: Any) -> Marks:
-        ax, model = picture.ax, model_of(machine)
+    def draw(self, picture: Picture, machine: Machine) -> Marks:
+        ax, model = picture.ax, machine.model_
         margins, predictions = self._margins, self._predictions
         if model is not self._model:
             margins, predictions = _margins_and_predictions(model)
-        has_classes, data = model.recipe.task.has_classes, model.data
+        has_classes, data = model.task.has_classes, model.data
         labels = model.classes if has_classes else ask.labels(machine)
         if _has_own_regions(machine):
             data, labels, predictions = (
-                given_data(machine),
+                machine.model_.given_data,
                 ask.labels(machine),
                 ask.own_predictions(machine),
             )
@@ -102,7 +106,7 @@ class ClassBands(View):
         marks.support_vectors(model)
         ax.set_ylim(len(names) - 0.5, -0.5)
         name_ticks(ax.yaxis, names, 30)
-        across = "y f(x)" + ", against the nearest rival class" * (len(model.parts) > 1)
+        across = "y f(x)" + ", against the nearest rival class" * (len(model.binary_models) > 1)
         label(
             ax,
             across if has_classes else "f(x)",
@@ -113,13 +117,13 @@ class ClassBands(View):
 
 def _margins_and_predictions(model: Model) -> tuple[Array, Array]:
     """On the training rows. One whose class has no weight counts as of the predicted class."""
-    task, data, found = model.recipe.task, model.data, []
-    size = max(_BATCH // len(model.parts), 1)
+    data, found = model.data, []
+    size = max(_BATCH // len(model.binary_models), 1)
     for start in range(0, len(data), size):
         f, y = model.values(data.X[start : start + size]), data.y[start : start + size]
-        predictions = task.predictions(model, f)
+        predictions = model.predictions(f)
         own = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
-        found.append((task.margins(model, f, own), predictions))
+        found.append((model.margins(f, own), predictions))
     margins, predictions = map(np.concatenate, zip(*found))
     return margins, predictions
 
@@ -127,13 +131,13 @@ def _margins_and_predictions(model: Model) -> tuple[Array, Array]:
 class AgainstActual(View):
     """A regression's predictions against y. The tube is straight, with I on its edges."""
 
-    def draw(self, picture: Picture, machine: Any) -> Marks:
-        data = given_data(machine)
+    def draw(self, picture: Picture, machine: Machine) -> Marks:
+        data = machine.model_.given_data
         marks = Marks(picture, data, np.column_stack([data.y, ask.own_predictions(machine)]))
         ends = np.quantile(data.y[marks.shown], [0, 1])
         regions.tube(picture, ends, ends, ask.tube(machine), "predicted = actual")
         marks.classes(NO_LABELS)
-        marks.support_vectors(model_of(machine))
+        marks.support_vectors(machine.model_)
         name = f" {data.schema.target}" if data.schema.target else ""
         label(picture.ax, f"actual{name}", f"predicted{name}")
         return marks

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..fitting import Data, Model
 from ._legend import sample
 from ._picture import Picture, Section

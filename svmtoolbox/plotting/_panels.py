@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, Progress
-from ..fitting import check_given, fitted_copy, unfitted
-from ..selection import grid_axes
+from .._support import Array, Progress
+from ..machines import Machine, check_given, check_machine, fitted_copy
+from ..selection.searches import grid_axes
 from . import _asking as ask
 from ._legend import add_shared_legend
 from ._picture import Picture, shared_entries
@@ -19,7 +19,7 @@ _MOST_PANELS = 100
 
 
 def plot_panels(
-    machine: Any,
+    machine: Machine,
     X: Any,
     y: Any,
     grid: Mapping[str, Any],
@@ -93,8 +93,11 @@ def plot_panels(
     return np.asarray(sheet.reshape(shape))
 
 
-def _fitted(machine: Any, points: list[dict[str, Any]], *arguments: Any) -> list[Any]:
-    machines, fitted = [unfitted(machine).set_params(**point) for point in points], []
+def _fitted(machine: Machine, points: list[dict[str, Any]], *arguments: Any) -> list[Any]:
+    machines, fitted = (
+        [check_machine(machine).unfitted().set_params(**point) for point in points],
+        [],
+    )
     with Progress("Panels", "fits", len(points), None) as progress:
         for each in machines:
             fitted.append(fitted_copy(each, check_given(each, *arguments)))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ..selection import PathPieces
 from ._legend import add_legend, sample
 from ._style import colours, faint, figure_size, ink, label, thickness
@@ -42,7 +42,7 @@ def plot_path(pieces: PathPieces, ax: Any = None, rows: Array | None = None) -> 
 def _draw_alpha(ax: Any, pieces: PathPieces, Cs: Array, rows: Array | None) -> None:
     from matplotlib.collections import LineCollection
 
-    part, reached = pieces.model.parts[0], np.minimum(Cs, pieces.results["C"][-1])
+    part, reached = pieces.model.binary_models[0], np.minimum(Cs, pieces.results["C"][-1])
     shares = (np.array([pieces.alpha(C) / C for C in reached]) / part.weights).T
     entries, palette = [], colours(2)
     for sign, colour, name in zip((-1, 1), palette, pieces.model.classes.tolist()):

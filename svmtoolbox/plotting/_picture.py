@@ -1,16 +1,12 @@
-"""One picture of a machine as it is drawn, and the views that can draw it."""
+"""One picture of a machine as it is drawn."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._legend import Entry, sample
-from ._style import Look, check_axes, ink
-
-if TYPE_CHECKING:
-    from ._marks import Marks
+from ._style import Look, ink
 
 
 class Section(IntEnum):
@@ -63,30 +59,3 @@ def shared_entries(pictures: Iterable[Picture]) -> list[Entry]:
     """The legend for several pictures at once, and so without counts."""
     drawn = {key: artist for each in pictures for key, (artist, _) in each.drawn.items()}
     return [(artist, text) for (_, text), artist in sorted(drawn.items(), key=_section)]
-
-
-class View(ABC):
-    """A way to lay a machine and its rows out on Axes.
-
-    Attributes
-    ----------
-    projection
-        The kind of Axes that it needs, as matplotlib names it.
-    title
-        What a reader must know to trust the picture, if anything.
-    """
-
-    projection: str | None = None
-    title: str | None = None
-
-    def check_axes(self, ax: Any) -> None:
-        """Raise if the user has passed Axes of the wrong kind."""
-        if ax is not None and (check_axes(ax).name == "3d") != (self.projection == "3d"):
-            raise ValueError(
-                'view="surface" goes with 3-D Axes, from figure.add_subplot(projection="3d"), and '
-                "the other views with flat ones."
-            )
-
-    @abstractmethod
-    def draw(self, picture: Picture, machine: Any) -> "Marks":
-        """Draw the machine, and return its rows' marks, to which rings can be added."""

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from .. import datasets
-from ..common import Array, check_labels, check_numbers, check_rows, check_weights
-from ..tables import column_names, target_name
+from .._support import Array
+from ..data import check_labels, check_numbers, check_rows, check_weights, column_names, target_name
 from ._style import NO_LABELS
 
 TWO, THREE, REGRESSION, ONE = TASKS = "two classes", "three classes", "regression", "one class"

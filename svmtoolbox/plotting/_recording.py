@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import Data, Refitter, holding, model_at, model_of, with_trainer
-from ..trainers import Trainer, TrainingState
+from .._support import Array
+from ..fitting import Data, model_at
+from ..machines import Machine, Refitter
+from ..solver import TrainingState
+from ..trainers import Trainer
 
 _MOST_KEPT = 2000
 
@@ -31,13 +33,13 @@ class Recording:
         The machine at the end, which is the last of `steps`.
     """
 
-    def __init__(self, machine: Any, data: Data, trainer: Trainer) -> None:
+    def __init__(self, machine: Machine, data: Data, trainer: Trainer) -> None:
         self.steps: list[Step] = []
         self._callback, trainer = trainer.callback, copy.copy(trainer)
         trainer.callback = self._keep
-        self.fitted = Refitter(data, merge=False).fit(with_trainer(machine, trainer))
-        self._model = model = model_of(self.fitted)
-        self._matrix, end = model.recipe.matrix(model.data, model.space), model.solution
+        self.fitted = Refitter(data, merge=False).fit(machine.unfitted(trainer))
+        self._model = model = self.fitted.model_
+        self._gram, end = model.settings.gram(model.data, model.space), model.solution
         self.steps = [step for step in self.steps if len(step.beta) == len(end.beta)]
         seconds = self.steps[-1].seconds if self.steps else end.seconds
         self.steps[-1:] = [Step(end.iterations, seconds, end.beta, np.zeros(0, int))]
@@ -55,5 +57,5 @@ class Recording:
     def machine_after(self, step: Step) -> Any:
         if step is self.steps[-1]:
             return self.fitted
-        part = model_at(self._model.recipe, self._matrix, self._model.parts[0], step.beta)
-        return holding(self.fitted, replace(self._model, parts=[part]))
+        part = model_at(self._model.settings, self._gram, self._model.binary_models[0], step.beta)
+        return self.fitted.with_model(replace(self._model, binary_models=[part]))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ._picture import Picture, Section
 from ._style import NO_LABELS, colours, faint, ink, thickness
 

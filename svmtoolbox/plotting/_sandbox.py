@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..fitting import model_of
-from ..machines import OneClassMachine, SupportVectorMachine, SupportVectorRegression
-from ..selection import (
+from .._support import Array
+from ..machines import Machine, OneClassMachine, SupportVectorMachine, SupportVectorRegression
+from ..selection.estimates import (
     ErrorEstimate,
     JaakkolaHaussler,
     LeaveOneOut,
@@ -35,21 +34,21 @@ _COUNTS: dict[str, ErrorEstimate] = {
 
 def moved_rows(before: Any, after: Any) -> Array:
     """The rows whose alpha differs between two machines. None stands for all zeros."""
-    new = model_of(after).parts
+    new = after.model_.binary_models
     old: Any = (
-        [part.coefficients for part in model_of(before).parts] if before else [0.0] * len(new)
+        [part.coefficients for part in before.model_.binary_models] if before else [0.0] * len(new)
     )
     moved = (~np.isclose(part.coefficients, own, rtol=1e-9, atol=0) for part, own in zip(new, old))
     return np.unique(np.concatenate([part.rows[own] for part, own in zip(new, moved)]))
 
 
-def fit_quietly(machine: Any, points: Points) -> Any:
+def fit_quietly(machine: Machine, points: Points) -> Any:
     """The explorer shows the status itself, so a warning for each move would add nothing."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return machine.fit(points.X, points.y, points.weights)
 
 
-def estimates(machine: Any, points: Points, with_truth: bool) -> dict[str, float]:
+def estimates(machine: Machine, points: Points, with_truth: bool) -> dict[str, float]:
     """Those of the leave-one-out error that are quick enough to follow the mouse."""
     known: dict[str, ErrorEstimate] = {TWO: _COUNTS, THREE: _COUNTS}.get(points.task, {})
     loss = "absolute_error" if points.task == REGRESSION else None
@@ -64,14 +63,14 @@ def estimates(machine: Any, points: Points, with_truth: bool) -> dict[str, float
         return found | {name: each.estimate(machine) for name, each in known.items()}
 
 
-def describe_row(machine: Any, points: Points, row: int) -> str:
+def describe_row(machine: Machine, points: Points, row: int) -> str:
     """Its alpha and f, in each binary machine that it is in."""
-    model, lines = model_of(machine), [f"row {row}, weight {points.weights[row]:.3g}"]
-    task, f = model.recipe.task, model.values(model.data.X[[row]])[0]
-    for key, part, value in zip(task.keys(model.classes), model.parts, f):
+    model, lines = machine.model_, [f"row {row}, weight {points.weights[row]:.3g}"]
+    task, f = model.task, model.values(model.data.X[[row]])[0]
+    for key, part, value in zip(task.keys(model.classes), model.binary_models, f):
         for place in np.flatnonzero(part.rows == row):
             alpha = task.alpha(part.targets, part.coefficients)[place]
             where = " (J)" if part.at_bound[place] else " (I)" * bool(alpha)
-            pair = f"{key[0]} against {key[1]}: " if len(model.parts) > 1 else ""
+            pair = f"{key[0]} against {key[1]}: " if len(model.binary_models) > 1 else ""
             lines.append(f"{pair}α = {alpha:.3g}{where}, f = {value:.3g}")
     return "\n".join(lines)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..selection import SearchResults
+from .._support import Array
+from ..selection.searches import SearchResults
 from ._legend import add_legend
 from ._style import RED, axes, colours, label, name_ticks, setting, short
 

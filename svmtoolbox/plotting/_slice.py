@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..common import Array, Rows, check_number, dense_column, listed, warn
+from .._support import Array, Rows, check_number, dense_column, listed, warn
+from ..data import NumberColumn, as_time, column_number
 from ..fitting import Data
-from ..tables import NumberColumn, as_time, column_number
 
 _MOST_NAMED = 6
 _BATCH = 2**20  # values in the rows that are evaluated at once

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
+from .._support import Array
 from ._legend import add_legend
 from ._style import axes, colours, label, marker
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, check_number, listed
+from .._support import Array, check_number, listed
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 

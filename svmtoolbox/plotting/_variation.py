@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from ..common import Array, deviation, scatter
+from .._support import Array, deviation, scatter
 from ..fitting import Model
-from ..gram import KernelMatrix
+from ..gram import Gram
 
 _SAMPLE = 400  # rows from which the direction is found
 _ROUNDING = 1e-10  # of the kernel's size. Less variation than this is none.
@@ -27,7 +27,7 @@ def remaining_variation(model: Model, known: Array, groups: Array | None = None)
     explained = roots * np.column_stack([indicators, known[rows] - known[rows].mean()])
     residuals = roots * (np.eye(len(rows)) - explained @ np.linalg.pinv(explained))
 
-    matrix = KernelMatrix(model.space, model.data.X).view(model.recipe.trainer.threads)
+    matrix = Gram.of(model.space, model.data.X).view(model.settings.trainer.threads)
     K = matrix.block(rows, rows)
     (variance,), direction = eigh(residuals.T @ K @ residuals, subset_by_index=[len(rows) - 1] * 2)
     if variance > _ROUNDING * np.abs(K).max():

@@ -2,24 +2,26 @@
 
 from typing import Any
 
-from ..common import check_choice, check_count
-from ..fitting import given_data, model_of
+from .._support import check_choice, check_count
+from ..machines import Machine
 from . import _asking as ask
 from ._margin_view import margin_view
-from ._picture import View
 from ._slice import Slice
 from ._slice_view import SliceView
 from ._surface_view import SurfaceView
+from ._view import View
 
 
-def choose_view(machine: Any, view: str | None, features: Any, at: Any, resolution: int) -> View:
+def choose_view(
+    machine: Machine, view: str | None, features: Any, at: Any, resolution: int
+) -> View:
     """The one that is named. By default, one that puts no row on the wrong side."""
     check_choice("view", view, (None, "slice", "margin", "surface"))
-    model, data = model_of(machine), given_data(machine)
+    model, data = machine.model_, machine.model_.given_data
     count, is_cut = check_count("resolution", resolution, 2), not (features is None and at is None)
     if view is None:
         is_flat = ask.has_features(machine) and data.X.shape[1] - len(data.schema.unused) <= 2
-        lacks_y = model.recipe.task.has_tube and not model.has_bounds
+        lacks_y = model.task.is_regression and not model.has_bounds
         view = "slice" if is_cut or is_flat or lacks_y else "margin"
     if view == "margin":
         if is_cut:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ..common import EPSILON, Array
-from ..gram import gram_of
-from ..trainers import ActiveSet, DualProblem
-from ._geometry import Geometry
+from .._support import EPSILON, Array
+from ..solver import DualProblem
+from ..trainers import ActiveSet
+from .estimates import Geometry
 
 _REFRESH = 100  # events between exact recomputations of f
 _MOST_EVENTS = 100  # give up after this many events per row. A sound path has a few.
@@ -28,7 +28,7 @@ class Homotopy:
 
     def __init__(self, start: Geometry, C: float) -> None:
         part = start.part
-        self._matrix, self._rows = start.matrix, start.rows
+        self._gram, self._rows = start.gram, start.rows
         self._size, self._totals = np.abs(start.diagonal).max(), start.problem.totals
         self._y, self._W = part.targets, part.weights
         limits: Any = {"memory_mb": start.trainer.memory_mb, "max_iter": 20 * len(self._y) + 200}
@@ -45,7 +45,7 @@ class Homotopy:
         )
 
     def _times(self, places: Array, alpha: Array) -> Array:
-        return self._matrix.product(self._rows, self._rows[places], self._y[places] * alpha)
+        return self._gram.product(self._rows, self._rows[places], self._y[places] * alpha)
 
     def _noise(self, alpha: Array) -> float:
         """A bound on the rounding in K @ alpha. Chasing less would run off along a null space."""
@@ -98,7 +98,7 @@ class Homotopy:
         lower, upper = ends.min(axis=0), ends.max(axis=0)
         total = np.clip(-(self._y * self._slopes).sum(), lower.sum(), upper.sum())  # rounding alone
         problem = DualProblem(
-            gram=gram_of(self._matrix),
+            gram=self._gram,
             rows=self._rows[elbow],
             linear=-self._output_slopes[elbow],
             lower=lower,

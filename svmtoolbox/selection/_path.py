@@ -6,27 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..common import Array, Progress, Summarised, Table, check_number, not_fitted, snapshot
-from ..fitting import (
-    Data,
-    Model,
+from .._support import Array, Progress, Summarised, Table, check_number, not_fitted, snapshot
+from ..fitting import Data, Model, warn_of_trouble
+from ..gram import Gram
+from ..machines import (
+    Machine,
     Refitter,
     as_trained,
     check_given,
-    holding,
-    recipe_of,
-    unfitted,
-    warn_of_trouble,
-    with_trainer,
+    check_machine,
+    check_row_choice,
     without_inner_folds,
 )
-from ..gram import KernelMatrix
-from ..machines import check_row_choice
 from ..pickles import Storable
 from ..trainers import Automatic
 from ._base import ModelSelection
-from ._geometry import Geometry, first_problem, is_margin_problem
 from ._homotopy import Homotopy
+from .estimates import Geometry, first_problem, is_margin_problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +31,7 @@ class PathPieces(Storable):
 
     Attributes
     ----------
-    model
+    machine
         The fit at the first C.
     starts, places, values, slopes
         For each piece: that C, whose alpha it is, and alpha's value and slope there.
@@ -43,7 +39,7 @@ class PathPieces(Storable):
         A copy of the `RegularisationPath` with the parameters that it had then.
     """
 
-    model: Model
+    machine: Machine
     results: Table
     starts: Array
     places: Array
@@ -51,14 +47,18 @@ class PathPieces(Storable):
     slopes: Array
     settings: Any = None
 
+    @property
+    def model(self) -> Model:
+        return self.machine.model_
+
     def alpha(self, C: float) -> Array:
         """Alpha on the rows that have weight. Before the first event it is proportional to C."""
         at = max(C, self.starts[0])
         count = np.searchsorted(self.starts, at, side="right")
-        latest = np.zeros(len(self.model.parts[0].rows), int)
+        latest = np.zeros(len(self.model.binary_models[0].rows), int)
         np.maximum.at(latest, self.places[:count], np.arange(count))
         alpha = self.values[latest] + (at - self.starts[latest]) * self.slopes[latest]
-        return np.clip(alpha * (C / at), 0, C * self.model.parts[0].weights)
+        return np.clip(alpha * (C / at), 0, C * self.model.binary_models[0].weights)
 
 
 class RegularisationPath(Summarised, ModelSelection):
@@ -94,38 +94,39 @@ class RegularisationPath(Summarised, ModelSelection):
     _pieces: PathPieces | None = None
 
     def __init__(
-        self, machine: Any, *, max_C: float | None = None, progress: bool | None = None
+        self, machine: Machine, *, max_C: float | None = None, progress: bool | None = None
     ) -> None:
         self.machine = machine
         self.max_C = max_C
         self.progress = progress
 
-    def _start(self, X: Any, y: Any, sample_weight: Any) -> tuple[Geometry, Model, float]:
+    def _start(self, X: Any, y: Any, sample_weight: Any) -> tuple[Geometry, Machine, float]:
         """The optimum at a C so small that all of the lighter class is in J, and the last C."""
-        machine = unfitted(self.machine)
+        machine = check_machine(self.machine).unfitted()
         if "C" in machine.get_params():
             machine.set_params(C=1.0)
         given = check_given(machine, X, y, sample_weight)
         machine, data = as_trained(machine, given)
-        refitter, recipe = Refitter(data, merge=False), recipe_of(machine)
-        matrix = refitter.matrix(recipe)
-        _require_a_path(machine, matrix, data)
-        training = recipe.task.training_sets(data)[0][0]
-        size = 4 * float(np.abs(matrix.diagonal(training.rows)).max()) or 1.0
+        refitter, settings = Refitter(data, merge=False), machine.fit_settings()
+        gram = refitter.gram(settings)
+        _require_a_path(machine, gram, data)
+        training = settings.task.training_sets(data)[0][0]
+        size = 4 * float(np.abs(gram.diagonal(training.rows)).max()) or 1.0
         last = 4e6 / size / training.weights.max() if self.max_C is None else self.max_C
         machine.set_params(C=min(1 / (size * training.weights.sum()), check_number("max_C", last)))
-        exact = Automatic(tol=1e-12, memory_mb=recipe.trainer.memory_mb)
-        model = refitter.train(without_inner_folds(with_trainer(machine, exact)))
-        kept = replace(model, settings=machine, given=None if data.as_read is given else given)
-        return Geometry(model, model.parts[0], matrix), kept, float(last)
+        exact = Automatic(tol=1e-12, memory_mb=settings.trainer.memory_mb)
+        model = refitter.model(without_inner_folds(machine.unfitted(exact)))
+        kept = machine.with_model(replace(model, given=None if data.as_read is given else given))
+        return Geometry(model, model.binary_models[0], gram), kept, float(last)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Follow the path from C near zero, and return self."""
-        start, model, last = self._start(X, y, sample_weight)
+        start, machine, last = self._start(X, y, sample_weight)
+        model = machine.model_
         weights = model.data.weights[start.rows] / model.data.weights.sum()
         pieces, rows, settings = [], [], snapshot(self)
         with Progress("Path", "events", None, self.progress) as progress:
-            path = Homotopy(start, model.settings.get_params()["C"])
+            path = Homotopy(start, machine.C_)
             for free, bounded, is_error, piece in path.events(last):
                 pieces.append((np.full(len(piece[0]), path.C), *piece))
                 rows.append((path.C, free, bounded, weights[is_error].sum()))
@@ -133,7 +134,7 @@ class RegularisationPath(Summarised, ModelSelection):
         results = Table(dict(zip(("C", "|I|", "|J|", "training error"), zip(*rows))))
         starts, places, values, slopes = map(np.concatenate, zip(*pieces))
         vars(settings).pop("_pieces", None)
-        self._pieces = PathPieces(model, results, starts, places, values, slopes, settings)
+        self._pieces = PathPieces(machine, results, starts, places, values, slopes, settings)
         return self
 
     @property
@@ -158,24 +159,26 @@ class RegularisationPath(Summarised, ModelSelection):
         """The multipliers at C, one per row, read off the path with no training."""
         model = self._fitted.model
         alpha = np.zeros(len(model.data))
-        alpha[model.parts[0].rows] = self._fitted.alpha(check_number("C", C))
+        alpha[model.binary_models[0].rows] = self._fitted.alpha(check_number("C", C))
         return alpha
 
     def at(self, C: float) -> Any:
         """The fitted machine for any C. Its trainer checks the solution that the path gives."""
         pieces, C = self._fitted, check_number("C", C, closed="]")
         model, near = pieces.model, C if math.inf > C else float(pieces.results["C"][-1])
-        part = model.parts[0]
+        part = model.binary_models[0]
         part = replace(
             part,
             coefficients=pieces.alpha(near) * part.targets,
             bounds=near * part.weights,
             outputs=np.full(len(part.rows), np.nan),  # the certificate computes them afresh
         )
-        machine = unfitted(model.settings).set_params(C=C)
-        fitted = Refitter(model.data, replace(model, parts=[part]), frozen=True).train(machine)
+        machine = pieces.machine.unfitted().set_params(C=C)
+        fitted = Refitter(model.data, replace(model, binary_models=[part]), frozen=True).model(
+            machine
+        )
         warn_of_trouble(fitted)
-        return holding(machine, replace(fitted, given=model.given))
+        return machine.with_model(replace(fitted, given=model.given))
 
     def plot(self, ax: Any = None, *, rows: Any = None) -> Any:
         """Draw each row's alpha_i, as a share of its bound C_i, against C, and return those Axes.
@@ -200,13 +203,13 @@ class RegularisationPath(Summarised, ModelSelection):
         return {"events": len(C), "first C": C[0], "last C": C[-1]}
 
 
-def _require_a_path(machine: Any, matrix: KernelMatrix, data: Data) -> None:
+def _require_a_path(machine: Machine, gram: Gram, data: Data) -> None:
     """Refuse a machine, here with C = 1, unless its dual is the hinge loss's on two classes."""
-    recipe = recipe_of(machine)
-    sets = recipe.task.training_sets(data)[0]
-    is_hinge = recipe.task.has_classes and "C" in machine.get_params()
+    settings = machine.fit_settings()
+    sets = settings.task.training_sets(data)[0]
+    is_hinge = settings.task.has_classes and "C" in machine.get_params()
     if is_hinge:
-        problem, y = first_problem(recipe, matrix, data)
+        problem, y = first_problem(settings, gram, data)
         is_hinge = is_margin_problem(problem, y) and problem.ridge is None
         is_hinge = is_hinge and np.array_equal(problem.upper - problem.lower, sets[0].weights)
     if not is_hinge:
@@ -216,5 +219,5 @@ def _require_a_path(machine: Any, matrix: KernelMatrix, data: Data) -> None:
         )
     if len(sets) > 1:
         raise ValueError("The path is for two classes. Choose two, or use GridSearch.")
-    if matrix.space.is_indefinite_on(data.X, sets[0].rows[:: len(sets[0].rows) // 500 + 1]):
+    if gram.is_indefinite_on(sets[0].rows[:: len(sets[0].rows) // 500 + 1]):
         raise ValueError("The path needs a positive semi-definite kernel. Use GridSearch.")

@@ -14,7 +14,7 @@ Examples
 (array([[-0.5,  0.5]]), array([1, 2]))
 """
 
-from ..common import optional
+from .._support import optional
 
 optional("sklearn", "sklearn")
 

@@ -10,21 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..common import (
-    Array,
-    Rows,
-    check_choice,
-    check_count,
-    check_number,
-    check_rows,
-    check_weights,
-    warn,
-)
-from ..fitting import Model, Refitter, check_data, holding, linear_form, model_of
+from .._support import Array, Rows, check_choice, check_count, check_number, warn
+from ..data import check_rows, check_weights
+from ..fitting import Model, linear_form
 from ..io import named_kernel
 from ..kernels import RBF, Kernel, Linear, Precomputed, Sigmoid
+from ..machines import Machine, Refitter, check_data
 from ..pickles import Storable
-from ..trainers import REMEDIES, Automatic
+from ..solver import REMEDIES
+from ..trainers import Automatic
 
 _LEAST_MEMORY_MB = 1024  # LIBSVM's 200 are for a cache alone, and ours for all of the work
 _ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
@@ -65,14 +59,14 @@ class Estimator(Storable, BaseEstimator, ABC):
             )
         elif model.status != "converged":
             warn(f"Training stopped ({model.status}). {REMEDIES[model.status]}", ConvergenceWarning)
-        self.machine_, self._rows = holding(machine, model), X if callable(self.kernel) else None
+        self.machine_, self._rows = machine.with_model(model), X if callable(self.kernel) else None
         self._is_sparse, self.fit_status_ = sparse.issparse(rows), int(model.status != "converged")
         self.shape_fit_ = getattr(X, "shape", (rows.shape[0],))
         self._describe(model)
         return self
 
-    def _train(self, refitter: Refitter, machine: Any) -> Model:
-        return refitter.train(machine)
+    def _train(self, refitter: Refitter, machine: Machine) -> Model:
+        return refitter.model(machine)
 
     def _checked(self, X: Any, y: Any) -> tuple[Any, Any]:
         if callable(self.kernel):  # which may take any objects
@@ -108,7 +102,7 @@ class Estimator(Storable, BaseEstimator, ABC):
 
     def _describe(self, model: Model) -> None:
         """Set the attributes of a model with one part."""
-        part = model.parts[0]
+        part = model.binary_models[0]
         self._set_vectors(model, model.support, part.on(model.support)[None])
         self.n_support_ = np.array([len(model.support)], np.int32)
         self.intercept_, self.n_iter_ = np.array([0.0 - part.b]), int(part.solution.iterations)
@@ -140,7 +134,7 @@ class Estimator(Storable, BaseEstimator, ABC):
     @property
     def _model(self) -> Model:
         check_is_fitted(self)
-        return model_of(self.machine_)
+        return self.machine_.model_
 
     def _input(self, X: Any) -> Rows:
         """X, as the fitted model takes it."""

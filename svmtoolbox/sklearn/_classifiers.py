@@ -15,10 +15,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..common import Array, check_choice, warn
-from ..fitting import Model, Refitter, pairs_of_each_class
+from .._support import Array, check_choice, warn
+from ..fitting import Model, pairs_of_each_class
 from ..formulations import NoMargin
-from ..machines import NuSupportVectorMachine, SupportVectorMachine
+from ..machines import NuSupportVectorMachine, Refitter, SupportVectorMachine
 from ._base import Estimator
 
 # The installed scikit-learn's own default. Both mean False.
@@ -57,14 +57,16 @@ class ClassifierBase(ClassifierMixin, Estimator):
         support = model.support[np.argsort(codes[model.support], kind="stable")]
         coefficients, place = np.zeros((count - 1, len(support))), np.zeros(len(codes), int)
         place[support] = np.arange(len(support))
-        for a, b, part in zip(*np.triu_indices(count, 1), model.parts):
+        for a, b, part in zip(*np.triu_indices(count, 1), model.binary_models):
             used = np.flatnonzero(part.coefficients)
             lines = np.where(part.targets[used] > 0, a, b - 1)
             coefficients[lines, place[part.rows[used]]] = self._sign * part.coefficients[used]
         self._set_vectors(model, support, coefficients)
         self.n_support_ = np.bincount(codes[support], minlength=count).astype(np.int32)
-        self.intercept_ = 0.0 - self._sign * np.array([part.b for part in model.parts])
-        self.n_iter_ = np.array([part.solution.iterations for part in model.parts], np.int32)
+        self.intercept_ = 0.0 - self._sign * np.array([part.b for part in model.binary_models])
+        self.n_iter_ = np.array(
+            [part.solution.iterations for part in model.binary_models], np.int32
+        )
         sigmoids = np.zeros((0, 2)) if model.sigmoids is None else model.sigmoids
         self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
 
@@ -103,7 +105,7 @@ class ClassifierBase(ClassifierMixin, Estimator):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False if decision_function_shape is 'ovo'.")
         if len(self.classes_) == 2 and model.sigmoids is None:
-            return model.recipe.task.predict(model, self._input(X))
+            return model.predict(self._input(X))
         if self.break_ties and len(self.classes_) > 2:
             return np.asarray(self.classes_[self.decision_function(X).argmax(axis=1)])
         f = self._f(X)  # at zero, LIBSVM votes for the second class
@@ -214,7 +216,7 @@ class NuSVC(ClassifierBase):
         """Where nu leaves no margin, LIBSVM returns rounding noise. A script should still run."""
         while True:
             with suppress(NoMargin):
-                model = refitter.train(machine)
+                model = refitter.model(machine)
                 break
             machine.nu *= 1.1  # until there is a margin, or nu is refused as too large
         if machine.nu != self.nu:

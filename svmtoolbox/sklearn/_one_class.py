@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from ..common import Array
+from .._support import Array
 from ..machines import OneClassMachine
 from ._base import Estimator
 

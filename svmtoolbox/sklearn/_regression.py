@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from ..common import Array
+from .._support import Array
 from ..machines import NuSupportVectorRegression, SupportVectorRegression
 from ._base import Estimator
 

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, checkpoint
-from ..jit import add_multiple, compiled, helper
+from .._support import Array, checkpoint
+from .._support.jit import add_multiple, compiled, helper
+from ..solver import Subproblem, TrainingState
 from ._base import Trainer
-from ._cholesky import append_row, drop_bounded, next_row, solve_backward, solve_forward
-from ._state import TrainingState
-from ._subproblem import Subproblem
+from .parts import append_row, drop_bounded, next_row, solve_backward, solve_forward
 
 _CANDIDATES = 128  # violators that are priced beside the free set
 _OPERATIONS = 1e8  # in one compiled call

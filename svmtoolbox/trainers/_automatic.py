@@ -6,13 +6,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..gram import matrix_of
+from .._support import Array
+from ..solver import Batch, TrainingState
 from ._active_set import ActiveSet, FreeSetTooLarge, largest_free_set
 from ._base import Trainer
 from ._chunking import STEPS_PER_VARIABLE, Chunking
 from ._coordinate_descent import CoordinateDescent
 from ._newton import Newton, newton_obstacle
-from ._state import TrainingState
+from ._smo import pair_steps_on_each
 
 # Only their `steps` are used. The settings, such as tol and max_iter, are Automatic's own.
 _CHUNKING, _ACTIVE_SET = Chunking(), ActiveSet()
@@ -46,12 +47,6 @@ class Automatic(Trainer):
 
     allows_float32 = allows_backend = True
 
-    @property
-    def _takes_batches(self) -> bool:
-        self._check_parameters()
-        is_watched = self.callback is not None or self.max_iter or self.max_time
-        return type(self) is Automatic and not is_watched
-
     def steps(self, state: TrainingState) -> Iterator[int]:
         first_choice, trial = _trainer_on_w(state)
         if trial:
@@ -69,6 +64,10 @@ class Automatic(Trainer):
             yield from state.hand_to(_ACTIVE_SET)
         yield from state.hand_to(_CHUNKING)
 
+    def batch_steps(self, batch: Batch) -> Array:
+        batch.algorithm = "SMO"
+        return pair_steps_on_each(batch)
+
 
 def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
     """The trainer that works on w, if one may be quicker than working sets; and the nanoseconds of
@@ -80,7 +79,7 @@ def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
     d, stored = F.dimension, F.stored_values
     is_tall = n > 4 * d and newton_obstacle(problem, state.memory) is None
     newtons_cost = 1.5e7 + 6 * d**3 + 120 * n * d
-    chunkings_cost = 3 * n**2 * matrix_of(problem.gram).evaluator.cost  # with few pair steps
+    chunkings_cost = 3 * n**2 * problem.gram.evaluator.cost  # with few pair steps
     is_surely_quicker = newtons_cost < chunkings_cost if stored is None else d**3 < 3000 * n
     if is_tall and n > 1000 and is_surely_quicker:
         return _NEWTON, 0.0

@@ -9,27 +9,30 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..common import (
-    Array,
+from .._support import (
     Parameterised,
     Progress,
     check_choice,
     check_count,
     check_number,
-    check_numbers,
     checkpoint,
+    defining_class,
 )
-from ..gram import Backend, gram_of, matrix_of
-from ..jit import clock
+from .._support.jit import clock
+from ..data import check_numbers
+from ..gram import Backend
 from ..pickles import Default
-from ._certificate import Certificate
-from ._crossover import needs_crossover
-from ._gradient import Start
-from ._history import History
-from ._problem import DualProblem
-from ._solution import Solution
-from ._stall import stalls
-from ._state import TrainingState
+from ..solver import (
+    Batch,
+    Certificate,
+    DualProblem,
+    History,
+    Solution,
+    Start,
+    TrainingState,
+    needs_crossover,
+    stalls,
+)
 
 DEFAULT_TOL = Default(1e-3)
 
@@ -88,8 +91,6 @@ class Trainer(Parameterised, ABC):
     #: which may change between rounds, but keeps the free variables and the last working set.
     allows_backend = False
 
-    backend: Backend | None = None  # for the pickles of release 1.0.0
-
     def __init__(
         self,
         *,
@@ -112,7 +113,7 @@ class Trainer(Parameterised, ABC):
         self.backend = backend
         self._check_settings()
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         self._check_settings()
 
     def _check_settings(self) -> None:
@@ -148,25 +149,41 @@ class Trainer(Parameterised, ABC):
         short, since the limits and the callback are checked only between rounds.
         """
 
+    def batch_steps(self, batch: Batch) -> Any:
+        """Implement this to solve many small problems at once, such as folds or pairs of classes.
+
+        Improve each problem of the `Batch`, and return how many iterations each took. One that the
+        certificate does not then accept goes to `steps`.
+        """
+        raise NotImplementedError
+
+    @property
+    def takes_batches(self) -> bool:
+        """Whether it has `batch_steps`, from a class no older than its `steps` and `solve`."""
+        own, *others = (
+            defining_class(type(self), name) for name in ("batch_steps", "steps", "solve")
+        )
+        return own is not Trainer and all(issubclass(own, other) for other in others)
+
     def supports(self, problem: DualProblem) -> bool:
         """Whether this trainer applies to `problem`. If not, `solve` and `fit` raise an error."""
         if not isinstance(problem, DualProblem):
             raise TypeError(f"Expected a DualProblem, such as svm.problem, not {problem!r}.")
-        return self._obstacle(problem) is None
+        return self.obstacle(problem) is None
 
-    def _obstacle(self, problem: DualProblem) -> str | None:
-        """Why it does not apply, or None if it does."""
+    def obstacle(self, problem: DualProblem) -> str | None:
+        """Why this trainer does not apply to `problem`, or None if it does. `fit` quotes it."""
         return None
 
-    def _memory_for(self, problem: DualProblem) -> float:
+    def memory_for(self, problem: DualProblem) -> float:
         """The bytes for this trainer: `memory_mb`, or half if the matrix stores kernel rows."""
-        return self.memory_mb * 2**20 / (2 if matrix_of(problem.gram).stores_rows else 1)
+        return self.memory_mb * 2**20 / (2 if problem.gram.stored_bytes else 1)
 
     def solve(self, problem: DualProblem, start: Any = None) -> Solution:
         """Solve `problem`. `start` may give first values for beta, which need not be feasible."""
-        self._check_parameters()
+        self.check_parameters()
         if not self.supports(problem):
-            reason = self._obstacle(problem) or "its `supports` is False"
+            reason = self.obstacle(problem) or "its `supports` is False"
             raise NotApplicable(
                 f"{type(self).__name__} does not apply here: {reason}. Automatic, SMO, Chunking, "
                 "ActiveSet and CoordinateDescent apply to every problem."
@@ -174,23 +191,19 @@ class Trainer(Parameterised, ABC):
         began, n = clock(), len(problem)
         if not isinstance(start, Start):
             start = Start(np.zeros(n) if start is None else check_numbers(start, "start", n))
-        problem = _with_own_count(problem, self.threads, self.backend, self.memory_mb)
+        gram = problem.gram.on(self.backend, self.memory_mb).view(self.threads)
+        problem = problem.with_gram(gram)  # which counts its own evaluations
         certificate = Certificate(problem, start, float(self.tol), self.allows_float32)
         max_iter = int(self.max_iter or max(10**7, 500 * n))
         history = History(problem.gram, began, is_warm=bool(start.beta.any()))
         is_watched = self.callback is not None
-        state = TrainingState(certificate, self._memory_for(problem), max_iter, is_watched, history)
+        state = TrainingState(certificate, self.memory_for(problem), max_iter, is_watched, history)
         with closing(certificate.gradient):
             limit = self._run(state, certificate, history)
             names = state.algorithms
             if names[:1] in ([], ["crossover"]):
                 names = [type(self).__name__, *names]
             return certificate.solution(limit, state.iterations, history, ", then ".join(names))
-
-    @property
-    def _takes_batches(self) -> bool:
-        """Whether a `Batch` may stand in for `solve` on small problems."""
-        return False
 
     def _run(self, state: TrainingState, certificate: Certificate, history: History) -> str | None:
         """Step until the point is optimal or no longer improves, or return the limit it met."""
@@ -213,35 +226,9 @@ class Trainer(Parameterised, ABC):
                     )
                 state.iterations += taken
                 history.add(state.iterations, state.objective, state.violation)
-                if needs_crossover(state, before):
+                if "crossover" not in state.algorithms and needs_crossover(certificate, before):
                     rounds = state.cross_over()
                 progress.advance(taken, f"violation {state.violation:.2g}")
                 if self.callback is not None and history.untimed(self.callback, state) in (True,):
                     return "callback"
         return None
-
-
-def takes_batches(trainer: Trainer) -> bool:
-    return trainer._takes_batches  # noqa: SLF001
-
-
-def starts_in_float32(trainer: Trainer, problem: DualProblem) -> bool:
-    """Whether a fit from zero takes kernel values in float32."""
-    cold = Start(np.zeros(len(problem)))
-    return trainer.allows_float32 and Certificate(problem, cold, trainer.tol, True).gradient.float32
-
-
-def judge(problem: DualProblem, beta: Array, tol: float) -> Solution:
-    """The solution that describes `beta`, computed afresh in float64 and with no step taken."""
-    problem = _with_own_count(problem, None)
-    history = History(problem.gram, clock())
-    return Certificate(problem, Start(beta), tol, False).solution("max_iter", 0, history, "")
-
-
-def _with_own_count(
-    problem: DualProblem, threads: int | None, backend: Backend | None = None, memory_mb: float = 0
-) -> DualProblem:
-    """A copy whose Gram uses these threads and backend, and counts its evaluations from zero."""
-    problem = copy.copy(problem)
-    problem.gram = gram_of(matrix_of(problem.gram).on(backend, memory_mb).view(threads))
-    return problem

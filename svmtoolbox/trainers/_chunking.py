@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, check_choice, check_count
+from .._support import Array, check_choice, check_count
 from ..gram import Backend
+from ..solver import Subproblem, TrainingState, sample
 from ._base import DEFAULT_TOL, Trainer
-from ._conditions import sample
 from ._smo import solve_by_pairs
-from ._state import TrainingState
-from ._subproblem import Subproblem
 
 _SMALLEST = 512  # a problem this small is one working set
 _LARGEST = 3072  # beyond this a block leaves the processor's last cache
@@ -66,10 +64,10 @@ class Chunking(Trainer):
         shared: Any = {"threads": threads, "progress": progress, "callback": callback}
         super().__init__(tol=tol, backend=backend, **limits, **shared)
         self.size = size
-        self._check_parameters()
+        self.check_parameters()
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         if isinstance(self.size, str):
             check_choice("size, if not a number,", self.size, ["grow"])
         elif self.size is not None:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..jit import compiled, dot, fma, helper, lanes, load, store
-from ._pairs import Outcome, partner, set_masks, update_and_scan
+from .._support import Array
+from .._support.jit import compiled, dot, fma, helper, lanes, load, store
+from .parts import Outcome, partner, set_masks, update_and_scan
 
 
 def no_direction(width: int) -> tuple[Array, ...]:

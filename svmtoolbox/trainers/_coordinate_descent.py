@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array, checkpoint
-from ..jit import add_multiple, add_row, compiled, helper, row_arrays, row_dot
+from .._support import Array, checkpoint
+from .._support.jit import add_multiple, add_row, compiled, helper, row_arrays, row_dot
+from ..solver import TrainingState
 from ._base import Trainer
 from ._smo import step_on_worst_pairs
-from ._state import TrainingState
 
 _OPERATIONS = 5e7  # in one compiled call
 

@@ -12,11 +12,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..common import Array
-from ._barrier_system import BarrierSystem, bytes_needed
+from .._support import Array
+from ..solver import DualProblem, TrainingState
 from ._base import Trainer
-from ._problem import DualProblem
-from ._state import TrainingState
+from .parts import BarrierSystem, bytes_needed
 
 _GAP = 1e-9  # the share of the objective at which the crossover takes over
 _MOST_STEPS = 100
@@ -52,8 +51,8 @@ class InteriorPoint(Trainer):
     ('InteriorPoint, then crossover', True)
     """
 
-    def _obstacle(self, problem: DualProblem) -> str | None:
-        share = bytes_needed(problem) / self._memory_for(problem)
+    def obstacle(self, problem: DualProblem) -> str | None:
+        share = bytes_needed(problem) / self.memory_for(problem)
         needed = np.ceil(share * self.memory_mb)
         return f"its matrices need memory_mb={needed:.0f}" if share > 1 else None
 

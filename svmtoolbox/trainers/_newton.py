@@ -19,15 +19,13 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..gram import Features
-from ..jit import compiled, helper
+from .._support import Array
+from .._support.jit import compiled, helper
+from ..kernels.engine import Features
+from ..solver import DualProblem, TrainingState, sample
 from ._base import Trainer
-from ._conditions import sample
-from ._linear_system import LinearSystem
-from ._problem import DualProblem
 from ._smo import step_on_worst_pairs
-from ._state import TrainingState
+from .parts import LinearSystem
 
 _NARROWING = 4  # of the rounded part, from one round to the next
 _SAMPLE_NARROWING = 2  # and from one sample to the next
@@ -61,7 +59,7 @@ class Newton(Trainer):
     True
     """
 
-    def _obstacle(self, problem: DualProblem) -> str | None:
+    def obstacle(self, problem: DualProblem) -> str | None:
         return newton_obstacle(problem, self.memory_mb * 2**20)
 
     def steps(self, state: TrainingState) -> Iterator[int]:

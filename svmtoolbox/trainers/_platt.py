@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ..common import Array
-from ..jit import add_multiple, compiled, helper
-from ._pairs import Outcome, move_pair, set_masks, update_and_scan
+from .._support import Array
+from .._support.jit import add_multiple, compiled, helper
+from .parts import Outcome, move_pair, set_masks, update_and_scan
 
 _MOST_VISITS = 5e7  # to a variable, in one compiled call
 _NEGLIGIBLE = 0.01  # times `aim`: a pair whose gradients differ by less makes no progress

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..common import Array, check_choice
+import numpy as np
+
+from .._support import EPSILON, Array, check_choice
+from .._support.jit import compiled, lanes
 from ..gram import Backend
-from ..jit import compiled
+from ..solver import Batch, Subproblem, TrainingState
 from ._base import DEFAULT_TOL, Trainer
 from ._conjugate import conjugate_steps, no_direction
-from ._pairs import Outcome, PairLoop, move_pair, partner, set_masks, update_and_scan
 from ._platt import first_sweep, platt_steps
-from ._state import TrainingState
-from ._subproblem import Subproblem
+from .parts import Outcome, PairLoop, move_pair, partner, set_masks, update_and_scan
 
 
 class SMO(Trainer):
@@ -46,8 +47,6 @@ class SMO(Trainer):
     True
     """
 
-    conjugate = False  # for the pickles of release 1.0.0
-
     def __init__(
         self,
         *,
@@ -67,10 +66,10 @@ class SMO(Trainer):
         super().__init__(tol=tol, backend=backend, **limits, **shared)
         self.selection = selection
         self.conjugate = conjugate
-        self._check_parameters()
+        self.check_parameters()
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_choice("selection", self.selection, ("second-order", "first-order", "platt"))
         check_choice("conjugate", self.conjugate, (False, True))
         if self.conjugate and self.selection == "platt":
@@ -159,3 +158,35 @@ def step_on_worst_pairs(state: TrainingState) -> int:
     halt short of the optimum, and these always gain."""
     subproblem = state.subproblem(state.violators(min(128, state.largest_subproblem)))
     return solve_by_pairs(state, subproblem, 0.5 * state.tolerance, 1000)
+
+
+def pair_steps_on_each(batch: Batch) -> Array:
+    """Take second-order pair steps on each problem of a batch, and return how many."""
+    taken, width = np.zeros(len(batch), int), batch.beta.shape[1]
+    work = np.arange(width), np.empty(width), np.empty((2, batch.groups, width))
+    variables = batch.beta, batch.lower, batch.upper, batch.group
+    limits = batch.aims, batch.tolerances, batch.steps_left
+    _step_on_each(batch.K, batch.gradient, variables, batch.sizes, limits, work, taken)
+    return taken
+
+
+@compiled
+def _step_on_each(
+    K: Array, gradient: Array, each: Any, sizes: Array, limits: Any, work: Any, taken: Array
+) -> None:
+    (aims, tolerances, steps_left), (slot, diagonal, masks) = limits, work
+    for k in range(len(sizes)):
+        n, largest = sizes[k], 0.0
+        g = gradient[k, : n + -n % lanes(diagonal)]
+        variables = each[0][k, :n], each[1][k, :n], each[2][k, :n], each[3][k, :n]
+        for i in range(len(g)):
+            diagonal[i] = K[k, i, i] if i < n else 0.0
+            largest = max(largest, abs(diagonal[i]))
+            for group in range(masks.shape[1]):
+                masks[0, group, i] = masks[1, group, i] = np.inf
+        aim, most = aims[k], steps_left[k]
+        # On the very smallest, three more digits cost next to nothing.
+        for _ in range(2 if n <= 128 and aim < tolerances[k] else 1):
+            arrays = K[k], slot, diagonal, g, variables, masks
+            taken[k] += pair_steps(*arrays, EPSILON * largest + 1e-300, n > 0, aim, most)[0]
+            aim, most = 1e-3 * aim, min(max(30 * n, 1000), steps_left[k] - taken[k])

@@ -117,6 +117,6 @@ def test_the_array_backend_passes_its_tests_on_pytorch(python, monkeypatch):
     run("git", "clone", ROOT, "checkout")
     python("-m", "pip", "install", "--no-compile", "-e", "checkout[test]", TORCH)
     monkeypatch.chdir("checkout")
-    shown = python("-m", "pytest", "-v", "-k", "torch", "tests/test_array_backend.py")
+    shown = python("-m", "pytest", "-v", "-k", "torch", "tests/backends/test_array_backend.py")
     assert "[torch] PASSED" in shown
     assert "SKIPPED" not in shown

@@ -1,12 +1,8 @@
 """The public names and signatures of the installed svmtoolbox, as JSON values."""
 
-import importlib
 import inspect
 
 import svmtoolbox as st
-
-PACKAGES = "", ".datasets", ".io", ".kernels", ".machines", ".plotting", ".selection", ".trainers"
-PACKAGES += (".sklearn",)
 
 
 def _arguments(function, passed_on_to=None):
@@ -48,13 +44,6 @@ def describe(thing):
         "abstract": sorted(getattr(thing, "__abstractmethods__", ())),
         "members": _members(thing),
     }
-
-
-def exports():
-    """A package also exports names to the layers above it. Those are not promised to users."""
-    modules = {name: importlib.import_module(f"svmtoolbox{name}") for name in PACKAGES}
-    public = {*st.__all__, *st.datasets.__all__, *modules[".sklearn"].__all__}
-    return {name: [each for each in m.__all__ if each in public] for name, m in modules.items()}
 
 
 def descriptions():

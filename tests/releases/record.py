@@ -20,7 +20,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     record = Path(__file__).with_name(f"{st.__version__}.zip")
     with zipfile.ZipFile(record, "x", zipfile.ZIP_DEFLATED) as file:
-        file.writestr("exports.json", json.dumps(names.exports(), indent=1))
         file.writestr("names.json", json.dumps(names.descriptions(), indent=1))
         for name, thing in stored.objects().items():
             file.writestr(f"{name}.pickle", data := pickle.dumps(thing))

@@ -1,0 +1,188 @@
+"""The one way to fit, for the first time or again."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .._support import Array, changed_parameters, is_same_rows
+from .._support.jit import clock
+from ..data import check_weights
+from ..gram import Gram
+from ._binary_model import BinaryModel
+from ._class_model import new_model
+from ._data import Data
+from ._model import Model
+from ._open_values import open_values
+from ._settings import FitSettings
+from ._solving import solve_all
+
+_MERGE_FROM = 2000  # rows; on fewer, looking for duplicates costs more than it saves
+
+
+class KeptGrams:
+    """The latest matrices that store their values, as many as fit in half of `memory_mb`."""
+
+    def __init__(self) -> None:
+        self._entries: list[tuple[Data, FitSettings, Gram]] = []
+        self._lock = threading.Lock()
+
+    def gram(self, data: Data, settings: FitSettings, make: Callable[[], Gram]) -> Gram:
+        """One that was kept for these rows and settings, or else a new one."""
+        with self._lock:
+            for other_data, other, gram in (
+                self._entries if settings.trainer.backend is None else ()
+            ):
+                if other_data is data and _is_same_space(other, settings):
+                    return gram.view(settings.trainer.threads)
+        gram = make()
+        with self._lock:
+            entries = [(data, settings, gram)] * bool(gram.stored_bytes) + self._entries
+            totals = np.cumsum([each.stored_bytes for *_, each in entries])
+            self._entries = entries[
+                : np.count_nonzero(totals <= settings.trainer.memory_mb * 2**19)
+            ]
+        return gram
+
+
+class Fitter:
+    """Fits models on one data set. They share a kernel matrix, and each starts from the last.
+
+    Parameters
+    ----------
+    data
+        The rows. Those of weight zero are held out. Each fit encodes them, unless they are already.
+    previous
+        A model to start from, on the same row numbers.
+    frozen
+        Keep what `previous` took from its own data: the scaling, the open parameters and balanced
+        class weights. `data` must be encoded as its own, and the rows that it knows unchanged.
+    merge
+        Solve duplicate rows as one.
+    kept
+        Matrices to share with other fitters.
+    whole
+        For a fold, the fitter of all the rows.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        previous: Model | None = None,
+        *,
+        frozen: bool = False,
+        merge: bool = True,
+        kept: KeptGrams | None = None,
+        whole: "Fitter | None" = None,
+    ) -> None:
+        self.data, self._previous, self._kept, self._whole = data, previous, kept, whole
+        self._frozen, self._merge = previous if frozen else None, merge and not frozen
+        self._last_gram: tuple[FitSettings, Gram] | None = None
+        self._encoded: dict[tuple[Any, ...], Data] = {}
+        self._chosen: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self._lock = threading.Lock()
+
+    def fold(self, counts: Any) -> Self:
+        """The same for a fold, which trains on each row so many times: 0 holds the row out.
+
+        It shares these kernel values, unless it takes a scaling or a width from its own rows.
+        """
+        data = self.data.reweighted(self.data.weights * check_weights(counts, len(self.data)))
+        is_frozen = self._frozen is not None
+        return type(self)(data, self._previous, frozen=is_frozen, merge=self._merge, whole=self)
+
+    def encoded(self, settings: FitSettings) -> Data:
+        """The data as the kernel takes it."""
+        key = settings.missing, settings.scale_target, settings.kernel_traits.rows == "counts"
+        if key not in self._encoded:
+            self._encoded[key] = settings.encoded(self.data)
+        return self._encoded[key]
+
+    def settle(self, settings_with: Callable[[Mapping[str, Any]], FitSettings]) -> FitSettings:
+        """Settings with nothing left open, given a function from chosen values to settings."""
+        settings = settings_with({})
+        if not settings.open:
+            return settings
+        if self._frozen is not None:
+            return settings_with(self._frozen.chosen)
+        key = settings.missing, settings.scale_target, settings.open
+        if key not in self._chosen:
+            self._chosen[key] = open_values(settings, self.encoded(settings))
+        return settings_with(self._chosen[key])
+
+    def gram(self, settings: FitSettings) -> Gram:
+        """The kernel matrix. It is the last one, if that has the same values."""
+        data, whole = self.encoded(settings), self._whole
+        if (
+            whole
+            and data.X is whole.data.X
+            and (self._frozen or not settings.space_follows_weights)
+        ):
+            return whole.gram(settings)
+        with self._lock:  # folds ask from several threads
+            if self._last_gram is None or not _is_same_space(self._last_gram[0], settings):
+                make = partial(settings.gram, data, self._frozen.space if self._frozen else None)
+                gram = self._kept.gram(self.data, settings, make) if self._kept else make()
+                self._last_gram = settings, gram
+            return self._last_gram[1]
+
+    def train(self, settings: FitSettings, changed: Array | None = None) -> Model:
+        """The model for settings that have been through `settle`.
+
+        If only some rows have `changed` since a frozen model, its other problems stay solved.
+        """
+        began, data, task, previous = clock(), self.encoded(settings), settings.task, self._previous
+        if self._whole is None:
+            task.check_size(data, settings.trainer.memory_mb)
+        sets, classes, class_weights = task.training_sets(
+            data, None if self._frozen is None else self._frozen.split, changed
+        )
+        gram = self.gram(settings)
+        starts: list[BinaryModel | None] = [None] * len(sets)
+        is_same_kernel = self._frozen is not None
+        if previous is not None:
+            starts = _counterparts(previous, settings, classes)
+            is_same_kernel = is_same_kernel or (
+                previous.has_all_rows
+                and previous.space.matches(gram.space)
+                and is_same_rows(previous.data.X, data.X)
+            )
+        merges = self._merge and len(data) >= _MERGE_FROM and not gram.space.traits.is_matrix
+        duplicates = data.duplicates() if merges else None
+        parts = solve_all(
+            settings, gram, sets, starts, is_same_kernel, duplicates, self._whole is not None
+        )
+        model = new_model(
+            settings,
+            data=data,
+            space=gram.space,
+            binary_models=parts,
+            seconds=clock() - began,
+            classes=classes,
+            class_weights=class_weights,
+        )
+        self._previous = model = model.calibrated(gram, previous)
+        return model
+
+
+def _counterparts(
+    previous: Model, settings: FitSettings, classes: Array
+) -> list[BinaryModel | None]:
+    """For each of a new model's problems, the previous one's part that is for the same classes."""
+    task, old_task = settings.task, previous.task
+    if task.multiclass == old_task.multiclass and classes.tolist() == previous.classes.tolist():
+        return list(previous.binary_models)
+    earlier = dict(zip(old_task.keys(previous.classes), previous.binary_models))
+    return [earlier.get(key) for key in task.keys(classes)]
+
+
+def _is_same_space(one: FitSettings, other: FitSettings) -> bool:
+    return one is other or (
+        (one.scale, one.missing) == (other.scale, other.missing)
+        and (one.parameters["scale"] == "auto") == (other.parameters["scale"] == "auto")
+        and one.formulation.ignores_origin == other.formulation.ignores_origin
+        and type(one.kernel) is type(other.kernel)
+        and not changed_parameters(one.kernel, other.kernel)
+    )

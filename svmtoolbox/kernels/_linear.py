@@ -1,0 +1,30 @@
+"""The linear kernel."""
+
+from ._base import Kernel
+from .engine import Form, KernelTraits
+
+
+class Linear(Kernel):
+    """The linear kernel, k(u, v) = u.v: the dot product of the rows u and v.
+
+    The fitted function is then linear in the features. Choose it for very many features, as in
+    text, or to read a weight for each feature from the machine's `w`. It takes no arguments.
+
+    Examples
+    --------
+    >>> from svmtoolbox import Linear
+    >>> Linear()([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
+
+    traits = KernelTraits(
+        is_definite=True,
+        is_thread_safe=True,
+        rows="numbers",
+        allows_scaling=True,
+        complexity=(0, 0),
+        is_linear=True,
+    )
+
+    def compiled_form(self) -> Form:
+        return Form.linear()

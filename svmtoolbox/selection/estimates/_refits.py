@@ -1,0 +1,28 @@
+"""Many refits of one machine: running them, and reporting any that stopped short."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..._support import Progress, parallel_map
+from ...fitting import outer_threads
+from ...machines import Machine, runs_users_code
+
+
+def each_refit(
+    refit: Callable[[Any], Any], jobs: Any, machine: Machine, rows: int, title: str, unit: str
+) -> list[Any]:
+    """[refit(job) for job in jobs], with a progress bar, and in parallel where that is safe."""
+
+    def work(job: Any) -> Any:
+        result = refit(job)
+        progress.advance()
+        return result
+
+    settings = machine.fit_settings()
+    threads = 1 if runs_users_code(machine) else outer_threads(settings, rows)
+    with Progress(title, unit, len(jobs), settings.trainer.progress) as progress:
+        return parallel_map(work, jobs, threads)
+
+
+def worst_status(statuses: Iterable[str]) -> str:
+    return next((status for status in statuses if status != "converged"), "converged")

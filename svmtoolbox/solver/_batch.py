@@ -1,0 +1,184 @@
+"""Many small problems, laid out so that one call can step on them all.
+
+A small problem's steps take microseconds, and the Python around `Trainer.solve` would take far
+longer. In the compiled code, `each` is (beta, lower, upper, group), with a line for each problem.
+"""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from .._support import Array
+from .._support.jit import PACK_BYTES, aligned, compiled, dot, helper
+from ._conditions import find_extremes
+from ._problem import DualProblem
+
+_LANES = PACK_BYTES // 8  # float64 values that a compiled loop takes at once
+
+
+class Batch:
+    """Many small dual problems, as plain arrays. `Trainer.batch_steps` is given one.
+
+    Problem k has `sizes[k]` variables. Each array has a line for each problem, padded with
+    variables whose bounds are both zero. Move `beta` in place, within its bounds and keeping each
+    group's sum, until each problem's KKT violation is within its aim. The gradient is then computed
+    afresh. `DualProblem` defines the symbols.
+
+    Attributes
+    ----------
+    sizes, groups
+        Each problem's number of variables, and the number of groups in any of them.
+    K
+        ``K[k, i]`` is row i of problem k's kernel matrix, with any ridge added.
+    beta, gradient, lower, upper, group
+        Each variable's value, gradient, bounds and group.
+    aims, tolerances
+        For each problem: the violation to step to, and that at which it is solved.
+    steps_left
+        The most steps to take on each problem. It is zero for one that is finished.
+    algorithm
+        The name that `Solution.algorithm` will give: by default, that of the trainer's class.
+
+    Examples
+    --------
+    >>> from svmtoolbox import Automatic, Chunking, SupportVectorMachine, datasets
+    >>> class Batched(Chunking):
+    ...     def batch_steps(self, batch):
+    ...         print(batch.sizes)
+    ...         return Automatic().batch_steps(batch)
+    >>> svm = SupportVectorMachine(trainer=Batched()).fit(*datasets.iris())
+    [100 100 100]
+    """
+
+    def __init__(
+        self, problem: DualProblem, start: Array, spans: Array, kernel: Any, name: str
+    ) -> None:
+        """Problem k has the variables from spans[k, 0] to spans[k, 1] of a stacked `problem`.
+
+        With kernel = (K, lines, cols), the value between two of them is K[lines[i], cols[j]].
+        """
+        self.sizes, self.groups, self.algorithm = (
+            spans[:, 1] - spans[:, 0],
+            len(problem.totals),
+            name,
+        )
+        count, size = len(spans), int(self.sizes.max())
+        width = size + -size % _LANES
+        self.K = aligned(count * size * width, np.float64).reshape(count, size, width)
+        self.beta, self.gradient, self.lower, self.upper, self._linear = np.zeros((5, count, width))
+        self.group, self.steps_left = np.zeros((count, width), np.int8), np.zeros(count, int)
+        self._each, self._unit = (self.beta, self.lower, self.upper, self.group), problem.unit
+        ridge = start[:0] if problem.ridge is None else problem.ridge
+        stacked = start, problem.lower, problem.upper, problem.group, problem.linear, ridge
+        _lay_out(*kernel, spans, stacked, problem.totals, self.K, self._each, self._linear)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def measure(self, tol: float) -> tuple[Array, Array, Array]:
+        """Renew the gradient and the aims. Return the objectives, violations and multipliers."""
+        objectives, violations, margins = np.empty((3, len(self)))
+        multipliers, ends = np.empty((len(self), self.groups)), np.empty((2, self.groups))
+        arrays = self.K, self._linear, self._each, self.sizes, np.arange(self.K.shape[1]), ends
+        _measure(*arrays, self.gradient, objectives, violations, margins, multipliers)
+        self.tolerances = tol * (margins if self._unit is None else np.full(len(self), self._unit))
+        # A nu machine's tolerance moves with its margin, so it must be looked at again on the way.
+        self.aims = np.maximum(0.9 * self.tolerances, 0.01 * violations * (self._unit is None))
+        return objectives, violations, multipliers
+
+
+@compiled
+def _lay_out(
+    values: Array,
+    lines: Array,
+    cols: Array,
+    spans: Array,
+    stacked: Any,
+    totals: Array,
+    K: Array,
+    each: Any,
+    linear: Array,
+) -> None:
+    """Copy each problem out of the stack, and make its start feasible."""
+    beta, lower, upper, group = each
+    for k in range(len(spans)):
+        first, n = spans[k, 0], spans[k, 1] - spans[k, 0]
+        for i in range(K.shape[1]):
+            row, known = K[k, i], n if i < n else 0
+            line = values[lines[first + min(i, n - 1)]]
+            for j in range(known):
+                row[j] = line[np.uint64(cols[np.uint64(first + j)])]
+            for j in range(known, len(row)):
+                row[j] = 0.0
+        for i in range(n):
+            v = first + i
+            lower[k, i], upper[k, i], group[k, i] = stacked[1][v], stacked[2][v], stacked[3][v]
+            beta[k, i] = min(max(stacked[0][v], lower[k, i]), upper[k, i])
+            linear[k, i] = stacked[4][v]
+            K[k, i, i] += stacked[5][v] if len(stacked[5]) else 0.0
+        _meet_totals((beta[k, :n], lower[k, :n], upper[k, :n], group[k, :n]), totals)
+
+
+@compiled
+def _measure(
+    K: Array,
+    linear: Array,
+    each: Any,
+    sizes: Array,
+    numbers: Array,
+    ends: Array,
+    gradient: Array,
+    objectives: Array,
+    violations: Array,
+    margins: Array,
+    multipliers: Array,
+) -> None:
+    for k in range(len(sizes)):
+        n, objectives[k], violations[k] = sizes[k], 0.0, 0.0
+        variables = each[0][k, :n], each[1][k, :n], each[2][k, :n], each[3][k, :n]
+        beta, g = variables[0], gradient[k, :n]
+        for i in range(n):
+            g[i] = linear[k, i] - dot(K[k, i], beta, n)
+            objectives[k] += beta[i] * (linear[k, i] + g[i]) / 2
+        find_extremes(g, variables, numbers[:n], ends[0], ends[1])
+        for number in range(ends.shape[1]):
+            violations[k] = max(violations[k], ends[0, number] - ends[1, number])
+        margins[k] = abs(_level(ends, ends.shape[1] - 1) - _level(ends, 0)) / 2
+        _find_multipliers(g, variables, ends, multipliers[k])
+
+
+@helper
+def _meet_totals(variables: Any, totals: Array) -> None:
+    """Move the first variables that have room until each group has its total."""
+    beta, lower, upper, group = variables
+    for number in range(len(totals)):
+        missing, size = totals[number], abs(totals[number])
+        for i in range(len(beta)):
+            if group[i] == number:
+                missing, size = missing - beta[i], max(size, abs(beta[i]))
+        for i in range(len(beta)):
+            if group[i] == number and abs(missing) > 1e-14 * size:
+                value = min(max(beta[i] + missing, lower[i]), upper[i])
+                missing, beta[i] = missing - (value - beta[i]), value
+
+
+@helper
+def _level(ends: Array, number: int) -> float:
+    """The `midpoint` of a group's top and bottom."""
+    top, bottom = ends[0, number], ends[1, number]
+    if top == -inf:
+        return bottom if bottom < inf else 0.0
+    return (top + bottom) / 2 if bottom < inf else top
+
+
+@helper
+def _find_multipliers(g: Array, variables: Any, ends: Array, out: Array) -> None:
+    """Each group's mean gradient over its free variables, or the middle of its range."""
+    beta, lower, upper, group = variables
+    for number in range(len(out)):
+        total, count = 0.0, 0
+        for i in range(len(beta)):
+            if group[i] == number and lower[i] < beta[i] < upper[i]:
+                total, count = total + g[i], count + 1
+        out[number] = total / count if count else _level(ends, number)

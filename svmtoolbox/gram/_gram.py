@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from .._support import Array, Rows
 from ..kernels import Kernel
@@ -68,6 +69,9 @@ class Gram(Storable):
             gram._stored = StoredRows(
                 segments, dtype, cache_mb * 2**20, gram.evaluator.is_symmetric
             )
+            if gram.evaluator.sums_as_stored and gram.evaluator.cost < 7 and not sparse.issparse(X):
+                # Its values may cost little more than fresh memory, which one fit would not repay.
+                gram._stored.delay = len(gram) ** 2
         return gram
 
     def _bind(self, space: FeatureSpace, X: Rows) -> None:
@@ -115,7 +119,7 @@ class Gram(Storable):
 
     def fill(self, rows: Array, cols: Array, out: Array) -> None:
         """Write that into `out`, in its precision. The row numbers must be `checked`."""
-        if self._stored is not None and self._stored.dtype == out.dtype and out.size:
+        if self._stored is not None and self._stored.serves(out.dtype, out.size):
             self._stored.block(rows, cols, self._compute, out)
         else:
             self._compute(rows, cols, out)
@@ -140,7 +144,8 @@ class Gram(Storable):
             )
         if len(rows) == 0 or len(cols) == 0:
             return np.zeros(len(rows))
-        if self._stored is not None and (self._stored.dtype == np.float32) == float32:
+        dtype = np.float32 if float32 else np.float64
+        if self._stored is not None and self._stored.serves(dtype, len(rows) * len(cols)):
             return self._stored.product(rows, cols, coefficients, self._compute)
         self.evaluations += self.evaluator.product_evaluations(len(rows), len(cols))
         evaluator, A = self.evaluator, self._prepared

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -73,12 +74,18 @@ class StoredRows:
         lines = int(min(n, size / (n * self.dtype.itemsize)))
         self._members = [np.flatnonzero(segments == k) for k in range(segments.max() + 1)]
         self._caches = [RowCache(np.empty((lines, len(own)), dtype), n) for own in self._members]
+        self.delay = 0
         self.nbytes = lines * n * self.dtype.itemsize
         self._place = np.empty(n, int)  # of each column, within its segment
         for own in self._members:
             self._place[own] = np.arange(len(own))
         self._owed = np.zeros((len(self._members), n), int) if dtype is np.float64 else None
         self._batch, self._is_symmetric = int(min(size / 32, _BATCH_VALUES)), is_symmetric
+
+    def serves(self, dtype: Any, count: int) -> bool:
+        """Whether so many values are to come from here. None does until `delay` were asked for."""
+        self.delay -= count
+        return bool(self.dtype == dtype and count and self.delay < 0)
 
     def _by_segment(self, cols: Array) -> Iterator[tuple[int, Array]]:
         """Each segment that some of `cols` are in, and where in `cols` they stand."""

@@ -164,7 +164,7 @@ def _with_landmarks(archive: Archive, space: Any, data: Data) -> FeatureSpace:
     count, error = archive.finite("approximation", 2).tolist()
     is_possible = count == int(count) and 1 <= count <= space.kernel.rank and 0 <= error <= 1
     require(is_possible, "'approximation' holds an impossible number")
-    landmarks = _read_rows(archive, "landmarks", int(count), data.X.shape[-1])
+    landmarks = _read_rows(archive, "landmarks", int(count), (*data.X.shape, 1)[1])
     return LandmarkSpace(space.kernel, space.transform, space.centred, landmarks, error)
 
 

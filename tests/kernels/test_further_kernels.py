@@ -246,6 +246,17 @@ class TestCompiled:
         scale = 2.0
         assert kernel([[2.0]], [[3.0]]) == 12
 
+    def test_stored_values_and_threads_change_no_bit(self):
+        X, y = st.datasets.moons(900, noise=0.3)
+        gram = st.Gram(KERNELS["compiled"][0], X)
+        storing, each = st.Gram.of(gram.space, gram.X, cache_mb=2), np.arange(900)
+        expected = gram.product(each, each[::2], y[::2] * X[::2, 0])
+        for threads in 1, 2, 1, 2, 1:
+            assert np.array_equal(
+                storing.view(threads).product(each, each[::2], y[::2] * X[::2, 0]), expected
+            )
+        assert storing.block([0], each).size > storing.evaluations  # by now it has stored that row
+
     def test_numbas_own_threads_are_never_started(self):
         KERNELS["compiled"][0]([[1.0, 2.0]], [[3.0, 4.0]])
         with pytest.raises(ValueError, match="not initialized"):

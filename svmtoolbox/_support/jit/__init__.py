@@ -1,7 +1,7 @@
 """What compiled loops are written with: the decorators, and explicit vector arithmetic."""
 
 from ._decorators import compilations, compiled, helper
-from ._pair_loop import pair_loop
+from ._pair_loop import PANEL, pair_loop
 from ._rows import add_row, add_square, row_arrays, row_dot
 from ._simd import (
     PACK_BYTES,

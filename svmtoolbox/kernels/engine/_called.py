@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._support import Array, Rows, dense
-from ..._support.jit import pair_loop
+from ..._support.jit import PANEL, aligned, pair_loop
 from . import _tiles as tiles
 from ._evaluator import Evaluator
 from ._features import slices
@@ -140,31 +140,56 @@ class BlockEvaluator(_Called):
 
 
 class PairEvaluator(BlockEvaluator):
-    """function(u, v, *constants) on each pair of dense rows, compiled."""
+    """function(u, v), or function(u, v, parameters), compiled, on each pair of dense rows."""
+
+    sums_as_stored = True
 
     def __init__(
         self,
         function: Callable[..., float],
-        constants: tuple[float, ...],
+        parameters: Any,
         transform: RowTransform,
         traits: KernelTraits,
     ) -> None:
         super().__init__(function, None, transform, traits._replace(takes_sparse=False))
-        self._constants, self.cost = constants, 6 + 0.1 * len(transform.centre)
+        self._parameters, self.cost = parameters, 2 + 0.15 * len(transform.centre)
         self._loops: dict[int, Any] = {}
 
     def _lay_out(self, X: Rows) -> Any:
         if X.shape[1] not in self._loops:
             u = self._as_seen(X[:1])[0].copy()
             with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
-                self._function(u, u, *self._constants)  # compiled, it would see no index overrun
-            self._loops[X.shape[1]] = pair_loop(self._function, X.shape[1], len(self._constants))
+                # Compiled, it would not notice an index that is out of range.
+                self._function(u, u, *[self._parameters] * (self._parameters is not None))
+            self._loops[X.shape[1]] = pair_loop(self._function, X.shape[1], self._parameters)
         return super()._lay_out(X)
 
     def _fill(self, U: Any, rows: Array, V: Any, cols: Array, out: Array) -> None:
         if sparse.issparse(U) or sparse.issparse(V):
             return super()._fill(U, rows, V, cols, out)
-        self._loops[U.shape[1]](U, rows, V, cols, self._constants, out)
+        self._run(U, rows, V, cols, out, tiles.NO_COEFFICIENTS)
+
+    def _run(self, U: Array, rows: Array, V: Array, cols: Array, *results: Array) -> None:
+        panel = aligned((U.shape[1] + 1) * PANEL, np.float64).reshape(-1, PANEL)
+        self._loops[U.shape[1]](U, rows, V, cols, self._parameters, panel, *results)
+
+    def accumulate(
+        self,
+        A: Any,
+        rows: Array,
+        B: Any,
+        cols: Array,
+        coefficients: Array,
+        float32: bool,
+        out: Array,
+    ) -> None:
+        if not (sparse.issparse(A.rows) or sparse.issparse(B.rows)):
+            sums = np.zeros((len(coefficients), len(rows)))
+            self._run(B.rows, cols, A.rows, rows, sums, np.require(coefficients, float, ["C", "W"]))
+            if np.isfinite(sums).all():  # or else the blocks say which row is to blame
+                out += sums.T
+                return
+        super().accumulate(A, rows, B, cols, coefficients, float32, out)
 
     def _block(self, U: Any, V: Any) -> Array:
         K = np.empty((len(U), len(V)))

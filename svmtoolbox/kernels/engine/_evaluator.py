@@ -35,6 +35,8 @@ class Evaluator(ABC):
         Whether a value costs more to compute than to look up.
     is_dear
         Whether it costs so much more that even a sum with it should be stored, in float64.
+    sums_as_stored
+        Whether a product on dense rows has the same bits as one from stored values.
     is_symmetric
         Whether k(u, v) and k(v, u) have the same bits, so that a stored one may serve for both.
     has_float32
@@ -52,6 +54,7 @@ class Evaluator(ABC):
     threaded = True
     worth_caching = False
     is_dear = False
+    sums_as_stored = False
     is_symmetric = False
     has_float32 = False
     rank: float = math.inf

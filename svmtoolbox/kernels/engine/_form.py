@@ -64,12 +64,19 @@ class Form:
         )
 
     @staticmethod
-    def pairs(function: Callable[..., float], *constants: float) -> "Form":
-        """``function(u, v, *constants)`` is one value for two dense rows. numba compiles it.
+    def pairs(function: Callable[..., float], parameters: Any = None) -> "Form":
+        """``function(u, v)`` is one value for two dense rows. numba compiles it.
 
-        Pass the kernel's parameters as `constants`, and a search can vary them with no compilation.
+        Given `parameters`, a number or a tuple of them, it is ``function(u, v, parameters)``. A
+        search can then vary them with no further compilation.
         """
-        numbers = tuple(map(float, constants))
+        numbers = (
+            tuple(map(float, parameters))
+            if np.ndim(parameters)
+            else None
+            if parameters is None
+            else float(parameters)
+        )
         return Form(
             lambda transform, _, traits: PairEvaluator(function, numbers, transform, traits)
         )

@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal --durations 5
 
-.PHONY: demo test browser thorough lint manual benchmark
+.PHONY: demo test slow browser thorough lint manual benchmark
 
 demo: .venv/.core
 	$(BIN)/python -m svmtoolbox
 
 test: .venv/.test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal --durations 5
+	$(PYTEST) -m "not slow"
+
+slow: .venv/.test
+	$(PYTEST) -m slow
 
 browser: .venv/.test .venv/.browser
 	$(BIN)/python -m pytest -q tests/browser
 
-thorough: browser
+thorough: slow browser
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q tests/installs
 
 lint: .venv/.lint .venv/.test

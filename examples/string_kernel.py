@@ -3,14 +3,7 @@
 import numpy as np
 from matplotlib import pyplot as plt
 
-from svmtoolbox import FunctionKernel, SupportVectorMachine, plot_kkt
-
-
-def shared_words(A, B, length=5):
-    """How many words of `length` letters two strings have in common."""
-    A, B = ([{s[k : k + length] for k in range(len(s) - length + 1)} for s in S] for S in (A, B))
-    return [[len(a & b) for b in B] for a in A]
-
+from svmtoolbox import Spectrum, SupportVectorMachine, plot_kkt
 
 random = np.random.default_rng(0)
 y = np.arange(400) % 2 == 0
@@ -18,6 +11,6 @@ strands = ["".join(random.choice(list("ACGT"), 40)) for _ in y]
 for row, at in zip(np.flatnonzero(y), random.integers(33, size=200)):
     strands[row] = strands[row][:at] + "GATTACA" + strands[row][at + 7 :]
 
-svm = SupportVectorMachine(kernel=FunctionKernel(shared_words), C=0.02).fit(strands[:200], y[:200])
+svm = SupportVectorMachine(kernel=Spectrum(k=5)).fit(strands[:200], y[:200])
 plot_kkt(svm).set_title(f"Accuracy on new strands: {svm.score(strands[200:], y[200:]):.1%}")
 plt.show()

@@ -29,3 +29,7 @@ def rows_drawn(ax, y):
     for label, drawn in zip(np.unique(y), scatters(ax)):
         places[y == label] = drawn.get_offsets()
     return places
+
+
+def points_drawn(ax):
+    return {tuple(point) for each in scatters(ax) for point in np.asarray(each.get_offsets())}

@@ -5,22 +5,47 @@ import re
 import runpy
 
 import nbformat
+import numpy as np
 import pytest
 from matplotlib import pyplot
 from nbclient import NotebookClient
 from shared import ROOT
 
+pytestmark = pytest.mark.slow
+
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "manual").glob("*.md"))]
 BLOCKS = {page.name: BLOCK.findall(page.read_text(encoding="utf-8")) for page in PAGES}
+TIMED = "trainer_race", "published_findings"
+
+
+def coarse(pixels):
+    """Means over squares of 20 pixels, which another version's fonts hardly change."""
+    rows, cols = np.array(pixels.shape[:2]) // 20
+    return pixels[: 20 * rows, : 20 * cols, :3].reshape(rows, 20, cols, 20, 3).mean(axis=(1, 3))
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda s: s.stem)
 def test_an_example_draws_a_picture(script, monkeypatch):
     monkeypatch.setattr(pyplot, "show", lambda: None)
     runpy.run_path(str(script), run_name="__main__")
-    pyplot.gcf().canvas.draw()
-    assert pyplot.gcf().axes[0].has_data()
+    figure = pyplot.gcf()
+    figure.set_dpi(80)
+    figure.canvas.draw()
+    drawn, shown = (
+        np.asarray(figure.canvas.buffer_rgba()) / 255,
+        ROOT / "manual/images" / f"{script.stem}.png",
+    )
+    assert drawn[..., :3].mean() < 0.995
+    if shown.exists() and script.stem not in TIMED:  # the manual's picture is still this one
+        stored = pyplot.imread(shown)
+        assert drawn.shape == stored.shape and np.abs(coarse(drawn) - coarse(stored)).mean() < 0.02
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_files_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_no_block_of_python_is_overlooked():

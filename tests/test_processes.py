@@ -13,6 +13,8 @@ from shared import ROOT
 
 import svmtoolbox as st
 
+pytestmark = pytest.mark.slow
+
 FIT = """
 import svmtoolbox as st
 X, y = st.datasets.moons(3000, noise=0.3)

@@ -27,7 +27,7 @@ import svmtoolbox as st
 ROUNDS = 6
 
 FIRST_USE = """
-import sys, time
+import time
 import svmtoolbox as st
 X, y = st.datasets.moons(300, noise=0.25)
 svm, waits = st.SupportVectorMachine(), []
@@ -40,16 +40,15 @@ for step in (
     began = time.perf_counter()
     step()
     waits.append(time.perf_counter() - began)
-    time.sleep(float(sys.argv[1]))
 print(sum(waits))
 """
 
 
-def first_use(source, pause):
-    """The waits of the quick start and a 5,000-row fit with nothing compiled, `pause` apart."""
+def first_use(source):
+    """The waits of the quick start and a 5,000-row fit with nothing compiled."""
     with tempfile.TemporaryDirectory() as empty:
         settings = os.environ | {"NUMBA_CACHE_DIR": empty, "PYTHONPATH": str(source)}
-        command = [sys.executable, "-c", FIRST_USE, str(pause)]
+        command = [sys.executable, "-c", FIRST_USE]
         done = subprocess.run(command, env=settings, cwd=empty, capture_output=True, check=True)
     return float(done.stdout)
 
@@ -137,9 +136,8 @@ def main():
             ratios.setdefault(name.partition(":")[0], []).append(show(name, turns))
     for pipe in pipes:
         pipe.send(None)
-    for name, pause in ("first use: a script", 0), ("first use: at a prompt", 5):
-        if any(text in name for text in options.only):
-            show(name, [[first_use(source, pause) for source in sources] for _ in range(2)])
+    if any(text in "first use" for text in options.only):
+        show("first use", [[first_use(source) for source in sources] for _ in range(2)])
     for kind, own in ratios.items():
         print(f"{kind}: {np.exp(np.log(own).mean()):.2f} times as fast, as a geometric mean")
 

@@ -110,6 +110,6 @@ if __name__ == "__main__":
         print(f"{name}: Ctrl-C within {interruption(name):.2f} s; memory_mb=32 adds {rise} MiB")
     redraw()
     with tempfile.TemporaryDirectory() as empty:
-        # With one thread no second process compiles. Code from the cache has no assembly to show.
-        found = python(ASSEMBLY, NUMBA_CACHE_DIR=empty, NUMBA_NUM_THREADS="1")
+        # Code from the cache has no assembly to show.
+        found = python(ASSEMBLY, NUMBA_CACHE_DIR=empty)
         print("Assembly:", found, sep="\n", end="")

@@ -15,6 +15,8 @@ from ._probability import couple, fit_sigmoid, logistic
 from ._settings import FitSettings
 from ._threshold import best_threshold, positive_place
 
+_RESULTS = [field.name for field in fields(Model) if field.name != "settings"]
+
 
 class ClassModel(Model):
     """The prediction is one of `classes`."""
@@ -151,5 +153,4 @@ def new_model(settings: FitSettings, **results: Any) -> Model:
 
 def with_settings(model: Model, settings: FitSettings) -> Model:
     """The same fit, under a copy of its settings, or under those that a pickle has left out."""
-    names = (field.name for field in fields(Model) if field.name != "settings")
-    return new_model(settings, **{name: vars(model)[name] for name in names})
+    return new_model(settings, **{name: getattr(model, name) for name in _RESULTS})

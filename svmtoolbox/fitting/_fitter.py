@@ -38,8 +38,10 @@ class KeptGrams:
                 if other_data is data and _is_same_space(other, settings):
                     return gram.view(settings.trainer.threads)
         gram = make()
+        if not gram.stored_bytes:
+            return gram
         with self._lock:
-            entries = [(data, settings, gram)] * bool(gram.stored_bytes) + self._entries
+            entries = [(data, settings, gram), *self._entries]
             totals = np.cumsum([each.stored_bytes for *_, each in entries])
             self._entries = entries[
                 : np.count_nonzero(totals <= settings.trainer.memory_mb * 2**19)

@@ -135,10 +135,11 @@ class FitSettings:
                 "far from the data. Use the exact kernel, or OneClassMachine to find outliers."
             )
         space, trainer = space or self.space(self.kernel, data), self.trainer
-        if (known := space.grams.get(id(data.X))) is not None and trainer.backend is None:
+        is_kept = space.evaluator.worth_caching and trainer.backend is None
+        if is_kept and (known := space.grams.get(id(data.X))) is not None:
             return known.view(trainer.threads)
         gram = Gram.of(space, data.X, trainer.memory_mb / 2, self.task.segments(data))
         gram = gram.on(trainer.backend, trainer.memory_mb).view(trainer.threads)
-        if gram.stored_bytes:
+        if is_kept:
             space.grams[id(data.X)] = gram
         return gram

@@ -54,7 +54,7 @@ def _solve_stack(
     """Pose the sets as one problem, and solve each one's own stretch of it."""
     formulation, rows = settings.formulation, [each.rows for each in sets]
     columns = rows, [each.targets for each in sets], [each.weights for each in sets]
-    joined = TrainingSet(*map(np.concatenate, columns))
+    joined = sets[0] if len(sets) == 1 else TrainingSet(*map(np.concatenate, columns))
     problem = settings.pose(gram, joined)
     if formulation.is_row_wise:
         if not np.array_equal(problem.rows, joined.rows):
@@ -119,7 +119,7 @@ class _Results:
     def __init__(self, joined: TrainingSet, stack: Stack) -> None:
         problem, beta = stack.problem, stack.beta
         outputs = problem.linear - stack.gradient
-        self.arrays = vars(joined) | {
+        self.arrays = {name: getattr(joined, name) for name in ("rows", "targets", "weights")} | {
             "coefficients": beta,
             "bounds": row_bounds(beta, problem.lower, problem.upper),
             "outputs": outputs if problem.ridge is None else outputs - problem.ridge * beta,

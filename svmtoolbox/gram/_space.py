@@ -127,7 +127,9 @@ class FeatureSpace(Storable):
         """Whether both surely give the same kernel values."""
         if self is other:
             return True
-        if not self.traits.is_thread_safe:  # it may depend on more than its parameters
+        if (
+            self.evaluator.is_dear or not self.traits.is_thread_safe
+        ):  # it may depend on more than its parameters
             return False
         return (
             self.centred == other.centred

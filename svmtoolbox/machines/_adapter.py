@@ -31,7 +31,7 @@ from ..fitting import (
     with_table,
 )
 
-_STOCK: WeakSet[Callable[..., Any]] = WeakSet()
+_STOCK: set[Callable[..., Any]] = set()
 _NOTING: WeakSet[Callable[..., Any]] = WeakSet()
 
 
@@ -58,8 +58,11 @@ def stock(method: Method) -> Method:
 
 
 def _overrides(machine: Adaptable, *names: str) -> bool:
-    methods = (getattr(machine, name) for name in names if hasattr(machine, name))
-    return any(getattr(method, "__func__", method) not in _STOCK for method in methods)
+    for name in names:
+        method = getattr(machine, name, None)
+        if method is not None and getattr(method, "__func__", method) not in _STOCK:
+            return True
+    return False
 
 
 def is_stock(machine: Adaptable) -> bool:

@@ -68,7 +68,11 @@ class Batch:
         self.K = aligned(count * size * width, np.float64).reshape(count, size, width)
         self.beta, self.gradient, self.lower, self.upper, self._linear = np.zeros((5, count, width))
         self.group, self.steps_left = np.zeros((count, width), np.int8), np.zeros(count, int)
-        self._each, self._unit = (self.beta, self.lower, self.upper, self.group), problem.unit
+        self._each, self._unit = (
+            (self.beta, self.lower, self.upper, self.group),
+            float(problem.unit or 0),
+        )
+        self._scratch = np.arange(size), np.empty((2, self.groups))
         ridge = start[:0] if problem.ridge is None else problem.ridge
         stacked = start, problem.lower, problem.upper, problem.group, problem.linear, ridge
         _lay_out(*kernel, spans, stacked, problem.totals, self.K, self._each, self._linear)
@@ -78,13 +82,10 @@ class Batch:
 
     def measure(self, tol: float) -> tuple[Array, Array, Array]:
         """Renew the gradient and the aims. Return the objectives, violations and multipliers."""
-        objectives, violations, margins = np.empty((3, len(self)))
-        multipliers, ends = np.empty((len(self), self.groups)), np.empty((2, self.groups))
-        arrays = self.K, self._linear, self._each, self.sizes, np.arange(self.K.shape[1]), ends
-        _measure(*arrays, self.gradient, objectives, violations, margins, multipliers)
-        self.tolerances = tol * (margins if self._unit is None else np.full(len(self), self._unit))
-        # A nu machine's tolerance moves with its margin, so it must be looked at again on the way.
-        self.aims = np.maximum(0.9 * self.tolerances, 0.01 * violations * (self._unit is None))
+        objectives, violations, self.tolerances, self.aims = figures = np.empty((4, len(self)))
+        multipliers = np.empty((len(self), self.groups))
+        arrays = self.K, self._linear, self._each, self.sizes, *self._scratch
+        _measure(*arrays, float(tol), self._unit, self.gradient, figures, multipliers)
         return objectives, violations, multipliers
 
 
@@ -128,12 +129,13 @@ def _measure(
     sizes: Array,
     numbers: Array,
     ends: Array,
+    tol: float,
+    unit: float,
     gradient: Array,
-    objectives: Array,
-    violations: Array,
-    margins: Array,
+    figures: Array,
     multipliers: Array,
 ) -> None:
+    objectives, violations, tolerances, aims = figures[0], figures[1], figures[2], figures[3]
     for k in range(len(sizes)):
         n, objectives[k], violations[k] = sizes[k], 0.0, 0.0
         variables = each[0][k, :n], each[1][k, :n], each[2][k, :n], each[3][k, :n]
@@ -144,7 +146,9 @@ def _measure(
         find_extremes(g, variables, numbers[:n], ends[0], ends[1])
         for number in range(ends.shape[1]):
             violations[k] = max(violations[k], ends[0, number] - ends[1, number])
-        margins[k] = abs(_level(ends, ends.shape[1] - 1) - _level(ends, 0)) / 2
+        tolerances[k] = tol * (unit or abs(_level(ends, 1) - _level(ends, 0)) / 2)
+        # A nu machine's tolerance moves with its margin, so it must be looked at again on the way.
+        aims[k] = max(0.9 * tolerances[k], 0.0 if unit else 0.01 * violations[k])
         _find_multipliers(g, variables, ends, multipliers[k])
 
 

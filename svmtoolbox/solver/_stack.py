@@ -18,7 +18,7 @@ from ._verdict import verdict
 
 #: The most variables in a problem of a batch.
 SMALL = 512
-_BATCH_VALUES = 2**17  # in the kernel blocks of a batch, which then stay in the processor's cache
+_BATCH_VALUES = 2**18  # in the kernel blocks of a batch, which then stay in the processor's cache
 _PATIENCE = 200  # steps a variable, beyond which another method would be quicker
 _MOST_ROUNDS = 8
 _STATUSES = None, "converged", "max_iter", "max_time"
@@ -51,7 +51,7 @@ class Stack:
 
     def __init__(self, problem: DualProblem, edges: Array, start: Array) -> None:
         self.problem, self.edges, count = problem, edges, len(edges) - 1
-        self._spans, self.algorithm = np.column_stack([edges[:-1], edges[1:]]), ""
+        self._spans, self.algorithm = np.array([edges[:-1], edges[1:]]).T.copy(), ""
         self.beta, (self.gradient, self.errors) = start.copy(), np.zeros((2, len(problem)))
         self.multipliers = np.zeros((count, len(problem.totals)))
         self.objectives, self._violations, self._gaps = np.zeros((3, count))
@@ -65,7 +65,7 @@ class Stack:
         return [_STATUSES[number] for number in self._statuses.tolist()]
 
     def solve(self, trainer: BatchTrainer, deadline: float) -> None:
-        began, problem, sizes = clock(), self.problem, np.diff(self.edges)
+        began, problem, sizes = clock(), self.problem, self.edges[1:] - self.edges[:-1]
         if len(problem.totals) == 0 or sizes.max() > SMALL:
             return
         gram = problem.gram.view(trainer.threads)
@@ -76,7 +76,7 @@ class Stack:
         )
         if not self._magnitudes.max() < 1e50:
             return
-        is_shared = len(rows) ** 2 <= min(2 * np.square(sizes).sum(), trainer.memory_mb * 2**16)
+        is_shared = len(rows) ** 2 <= min(2 * sizes.dot(sizes), trainer.memory_mb * 2**16)
         shared = (gram.block(rows, rows), places, places) if is_shared else None
         room = np.empty((2, len(problem)), int)
 
@@ -94,7 +94,7 @@ class Stack:
         self, batch: Batch, numbers: Array, trainer: BatchTrainer, is_late: bool
     ) -> None:
         most = batch.sizes * (1 if is_late else _PATIENCE)  # late ones get a little, to be usable
-        limit = np.full(len(batch), _MAX_TIME * is_late)
+        limit = 0 * most + _MAX_TIME * is_late
         if trainer.max_iter is not None:
             limit[most >= trainer.max_iter] = _MAX_ITER
             most = np.minimum(most, int(trainer.max_iter))
@@ -102,7 +102,7 @@ class Stack:
         self._first_objectives[numbers], self._first_violations[numbers] = objectives, violations
         for _ in range(_MOST_ROUNDS):
             batch.steps_left = np.maximum(most - steps, 0) * (violations > batch.tolerances)
-            if not batch.steps_left.any():
+            if not np.count_nonzero(batch.steps_left):
                 break
             batch.aims[batch.steps_left == 0] = np.inf
             taken = trainer.batch_steps(batch)
@@ -147,7 +147,7 @@ class Stack:
 
 def _in_batches(sizes: Array) -> list[Array]:
     """The problems' numbers, in groups of about the same size, so that little is padding."""
-    order, batches = np.argsort(-sizes, kind="stable"), []
+    order, batches = (-sizes).argsort(kind="stable"), []
     while len(order):
         count = max(_BATCH_VALUES // (int(sizes[order[0]]) + 4) ** 2, 1)
         batches.append(order[:count])

@@ -5,7 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -160,10 +161,7 @@ class Trainer(Parameterised, ABC):
     @property
     def takes_batches(self) -> bool:
         """Whether it has `batch_steps`, from a class no older than its `steps` and `solve`."""
-        own, *others = (
-            defining_class(type(self), name) for name in ("batch_steps", "steps", "solve")
-        )
-        return own is not Trainer and all(issubclass(own, other) for other in others)
+        return _takes_batches(cast(Any, type(self)))
 
     def supports(self, problem: DualProblem) -> bool:
         """Whether this trainer applies to `problem`. If not, `solve` and `fit` raise an error."""
@@ -232,3 +230,9 @@ class Trainer(Parameterised, ABC):
                 if self.callback is not None and history.untimed(self.callback, state) in (True,):
                     return "callback"
         return None
+
+
+@lru_cache(64)
+def _takes_batches(kind: type) -> bool:
+    batches, *others = (defining_class(kind, name) for name in ("batch_steps", "steps", "solve"))
+    return batches is not Trainer and all(issubclass(batches, other) for other in others)

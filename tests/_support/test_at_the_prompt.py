@@ -12,6 +12,8 @@ from problems import TRAINERS
 import svmtoolbox as st
 from svmtoolbox._support import _progress
 
+pytestmark = pytest.mark.slow
+
 X, Y = st.datasets.moons(100)
 
 

@@ -22,6 +22,8 @@ from svmtoolbox._support.jit import _decorators as jit
 from svmtoolbox._support.jit import _fingerprint as fingerprint
 from svmtoolbox._support.jit import _stopwatch as stopwatch
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def double(monkeypatch):

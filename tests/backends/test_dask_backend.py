@@ -21,7 +21,10 @@ import svmtoolbox as st
 from svmtoolbox.backends import _dask_backend, _dask_session, _dask_worker
 from svmtoolbox.solver import _window
 
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning"),
+]
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
 X, Y = st.datasets.moons(2500, noise=0.3)
 RBF, K = KERNELS["rbf"][0], KERNELS["rbf"][1](X, X)

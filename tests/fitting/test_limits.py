@@ -13,6 +13,8 @@ from scipy import sparse
 
 import svmtoolbox as st
 
+pytestmark = pytest.mark.slow
+
 SVM = st.SupportVectorMachine
 X, Y = st.datasets.moons(60)
 

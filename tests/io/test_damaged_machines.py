@@ -12,6 +12,8 @@ from shared import values
 
 import svmtoolbox as st
 
+pytestmark = pytest.mark.slow
+
 OPTIONAL = "X", "X_data", "columns", "mean", "deviation", "sigmoids", "file_order"
 
 

@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from drawn import points_drawn
 from problems import EVERY_FORMULATION as FORMULATIONS
 from problems import KERNELS, interior_point, sample
 from scipy import sparse
@@ -76,7 +77,7 @@ def test_a_stripped_machine_holds_only_the_landmarks(classes):
     assert len(small.support_vectors) == 16 < len(svm.support_vectors)
     np.testing.assert_allclose(small.predict_proba(rows), svm.predict_proba(rows), atol=1e-6)
     assert small.kernel_.error == svm.kernel_.error
-    assert small.plot().has_data()
+    assert points_drawn(small.plot()) == set(map(tuple, small.support_vectors))
 
 
 def test_add_and_remove_keep_the_landmarks():

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from drawn import points_drawn, scatters
 from hypothesis import given, settings
 from hypothesis import strategies as some
 from problems import EVERY_FORMULATION, FORMULATIONS, KERNELS, sample
@@ -27,8 +28,9 @@ def test_it_is_saved_stripped_and_drawn(name, kernel):
         other = st.load("machine.npz")
         assert other.summary() == each.summary()
         np.testing.assert_allclose(values(other, X), values(machine, X), atol=1e-9)
-    assert machine.plot(features=[0, 1]).has_data()
-    assert st.plot_kkt(machine).has_data()
+    assert points_drawn(machine.plot(features=[0, 1])) >= set(map(tuple, X[:, :2]))
+    sizes = [len(each.get_offsets()) for each in scatters(st.plot_kkt(machine))]
+    assert sizes == [len(X) - len(machine.support), len(machine.J), len(machine.I)]
 
 
 @pytest.mark.parametrize("name", FURTHER)

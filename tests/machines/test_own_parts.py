@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import points_drawn
 from own_parts import Contrary, InRounds, LeastSquaresClassifier, LeastSquaresRegression, OnLogs
 from problems import TRAINERS, sample
 from sklearn.model_selection import cross_val_score
@@ -80,8 +81,11 @@ class TestAMachine:
         assert type(best) is kind
         assert min(best.score(X[:, :2], y), *cross_val_score(best, X[:, :2], y, cv=2)) > 0.5
         assert st.compare_trainers(kind(), X, y)["f_difference"].max() < 0.01
-        for ax in best.plot(), st.plot_kkt(best), st.plot_estimates(best, "C", [1, 10]):
-            assert ax.has_data()
+        assert points_drawn(best.plot()) == set(map(tuple, X[:, :2]))
+        assert len(points_drawn(st.plot_kkt(best))) == len(X)
+        truth = st.LeaveOneOut(loss=None if y is Y else "absolute_error")
+        drawn = st.plot_estimates(best, "C", [best.C, 10]).lines[-1].get_ydata()[0]
+        assert drawn == pytest.approx(truth.estimate(best), rel=1e-2)
         st.animate(kind(), X, y, frames=2).save("film.gif", writer="pillow")
 
     def test_save_refuses_it_and_pickle_keeps_it(self):

@@ -10,6 +10,8 @@ from sklearn.metrics import log_loss
 
 import svmtoolbox as st
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("trainer", [st.SMO, st.Chunking, st.ActiveSet])
 @pytest.mark.parametrize("case", cases("weightsvm"))

@@ -11,6 +11,8 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 import svmtoolbox as st
 from svmtoolbox.plotting import _frontend
 
+pytestmark = pytest.mark.slow
+
 PEERS = {"two classes": SVC, "three classes": SVC, "regression": SVR, "one class": OneClassSVM}
 
 

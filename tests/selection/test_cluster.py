@@ -14,9 +14,12 @@ import svmtoolbox as st
 
 X, Y = st.datasets.moons(400, noise=0.3)
 GRID = {"C": [0.1, 1, 10, 100], "kernel__gamma": [0.01, 0.1, 0.3, 1, 3, 10, 30, 1000]}
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:The best point is on", "ignore::ResourceWarning", "ignore::DeprecationWarning"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings(
+        "ignore:The best point is on", "ignore::ResourceWarning", "ignore::DeprecationWarning"
+    ),
+]
 
 
 def spy(folder, fatal_gamma=None):

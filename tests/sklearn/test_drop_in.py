@@ -18,6 +18,8 @@ from sklearn.utils.estimator_checks import check_estimator
 import svmtoolbox as st
 from svmtoolbox import sklearn as ours
 
+pytestmark = pytest.mark.slow
+
 MANY, CLASSES = st.datasets.gaussian_mixture(150, classes=4)
 DATA = {
     "SVC": (MANY, CLASSES),

@@ -50,7 +50,7 @@ class LossMeasure:
         task, kind = machine.fit_settings().task, type(machine).__name__
         self._y, self._weights, self._labels = task.truth(data.y), data.weights, task.labels(data)
         self._sought, y = task.sought(data, positive), self._y[data.weights > 0]
-        self._quantile, self._function = task.quantile, loss
+        self._task, self._function = task, loss
         if not callable(loss):
             loss = loss or task.default_loss(data)
             check_choice(f"The loss for a {kind}", loss, task.losses)
@@ -70,7 +70,7 @@ class LossMeasure:
 
     def test(self, machine: Machine, fold: Refitter, rows: Array) -> tuple[Array, str]:
         """The outputs for some rows when the machine is fitted on a fold, and its status."""
-        only = machine.fit_settings().task.constant_prediction(fold.data)
+        only = self._task.constant_prediction(fold.data)
         if only is not None:
             answer = only.repeat(len(rows)) if self.method == "predict" else np.ones((len(rows), 1))
             return self.aligned(answer, only), "converged"
@@ -90,7 +90,7 @@ class LossMeasure:
         return wide[:, 1] if self.method == "decision_function" and wide.shape[1] == 2 else wide
 
     def _losses(self, rows: Array, outputs: Array) -> Array:
-        context = self._labels, self._sought, self._quantile
+        context = self._labels, self._sought, self._task.quantile
         sample = Sample(self._y[rows], outputs, self._weights[rows], *context)
         return np.asarray(self._of_sample(sample), float)
 

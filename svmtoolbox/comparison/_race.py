@@ -37,9 +37,9 @@ def named_trainers(
 ) -> dict[str, Any]:
     """The `trainers` argument, checked, with a name for each."""
     if trainers is None:
-        own = machine.fit_settings().trainer
-        shared = {name: getattr(own, name) for name in Automatic().get_params()}
-        shared["max_time"] = own.max_time or _MAX_TIME
+        given = machine.fit_settings().trainer
+        shared = {name: getattr(given, name) for name in Automatic().get_params()}
+        shared["max_time"] = given.max_time or _MAX_TIME
         shared["backend"] = None  # which two of them cannot use
         return {kind.__name__: kind(**shared) for kind in (SMO, Chunking, ActiveSet)}
     if isinstance(trainers, Mapping):

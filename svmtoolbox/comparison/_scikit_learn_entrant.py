@@ -81,8 +81,8 @@ class ScikitLearnEntrant(Entrant):
         width = n if kernel == "precomputed" else self._data.X.shape[1] * is_made_dense
         if 8 * n * width > memory:
             raise NotApplicable(f"Its input would be a {n} by {width} matrix, beyond memory_mb.")
-        own, defaults = self._estimator.get_params(), type(self._estimator)().get_params()
-        if replaced := [k for k, v in parameters.items() if own[k] not in (defaults[k], v)]:
+        stated, defaults = self._estimator.get_params(), type(self._estimator)().get_params()
+        if replaced := [k for k, v in parameters.items() if stated[k] not in (defaults[k], v)]:
             warn(f"The machine's problem replaces {', '.join(replaced)} in {self._estimator!r}.")
         self._parameters = parameters
 
@@ -153,8 +153,8 @@ class ScikitLearnEntrant(Entrant):
         estimator, coefficients = self._fit(rows, codes[rows], weights[rows])
         parts, share = [], self._seconds / len(self._sets)
         for k, training in enumerate(self._sets):
-            own = codes[training.rows]
-            lines = np.where(own == own.min(), own.max() - 1, own.min())  # LIBSVM's layout
+            pair = codes[training.rows]
+            lines = np.where(pair == pair.min(), pair.max() - 1, pair.min())  # LIBSVM's layout
             values = np.abs(coefficients[lines, training.rows]) * training.targets
             parts.append(self._part(training, values, estimator, k, share))
         return parts

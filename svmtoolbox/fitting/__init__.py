@@ -17,6 +17,6 @@ from ._open_values import USUAL
 from ._pairs import pair_numbers, pairs_of_each_class
 from ._probability import LEAST_PAIRWISE
 from ._settings import FitSettings
-from ._solving import THREADS_FROM, model_at, outer_threads, solve
+from ._solving import THREADS_FROM, counted_map, model_at, outer_threads, solve
 from ._summary import model_facts, preparation
 from ._tasks import Detection, QuantileTask, Task

@@ -76,8 +76,8 @@ class Classification(Task):
         sets: list[TrainingSet] = list(frozen.sets)
         for k in touched:
             renewed = _pairs(codes, present[k], np.delete(present, k), weights)
-            for number, own in zip(pairs_of_each_class(len(present))[k].tolist(), renewed):
-                sets[number] = own
+            for number, training in zip(pairs_of_each_class(len(present))[k].tolist(), renewed):
+                sets[number] = training
         return Split(sets, classes, factors[present])
 
     def check_size(self, data: Data, memory_mb: float) -> None:
@@ -107,9 +107,9 @@ class Classification(Task):
             )
             return list(itertools.chain.from_iterable(pairs))
         rows = np.flatnonzero(weights > 0)
-        own, shared = codes[rows], weights[rows]
+        row_codes, shared = codes[rows], weights[rows]
         positives = classes[1:] if len(classes) == 2 else classes
-        return [TrainingSet(rows, np.where(own == c, 1.0, -1.0), shared) for c in positives]
+        return [TrainingSet(rows, np.where(row_codes == c, 1.0, -1.0), shared) for c in positives]
 
     def _class_weights(self, labels: Array, totals: Array, frozen: Split | None) -> Array:
         """Each label's factor, given the labels' total sample weights."""
@@ -172,9 +172,9 @@ def _pairs(codes: Array, one: int, others: Array, weights: Array) -> list[Traini
     n, place = len(codes), np.full(codes.max() + 1, -1)
     place[others] = np.arange(len(others))
     place = np.where(weights > 0, place[codes], -1)
-    own = np.flatnonzero((codes == one) & (weights > 0))
+    mine = np.flatnonzero((codes == one) & (weights > 0))
     theirs = np.flatnonzero(place >= 0)
-    keys = np.append(place[theirs] * n + theirs, np.arange(len(others))[:, None] * n + own)
+    keys = np.append(place[theirs] * n + theirs, np.arange(len(others))[:, None] * n + mine)
     pair, rows = np.divmod(np.sort(keys), n)
     y, W = np.where(codes[rows] == np.maximum(others, one)[pair], 1.0, -1.0), weights[rows]
     edges = pair.searchsorted(np.arange(len(others) + 1)).tolist()

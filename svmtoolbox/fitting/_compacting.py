@@ -69,8 +69,8 @@ def _on_weights(model: Model) -> Model | None:
         )
     few = replace(model, data=data.of_features(X, y, data.encoding), source="linear")
     parts = [
-        replace(on_other_vectors(part, 1.0 * (own.rows == k), own), offset=part.b)
-        for k, (part, own) in enumerate(
+        replace(on_other_vectors(part, 1.0 * (training.rows == k), training), offset=part.b)
+        for k, (part, training) in enumerate(
             zip(model.binary_models, task.implied_sets(few.data, few.split))
         )
     ]
@@ -104,8 +104,8 @@ def _reduced(model: Model, count: int) -> Model:
     kept = candidates[chosen]
     data = base.data.of_features(base.data.X[kept], np.zeros(len(kept)), base.data.encoding)
     parts = [
-        replace(on_other_vectors(part, own), offset=-constant, b=-constant)
-        for part, own, constant in zip(
+        replace(on_other_vectors(part, column), offset=-constant, b=-constant)
+        for part, column, constant in zip(
             base.binary_models, coefficients.T.copy(), constants.tolist()
         )
     ]

@@ -65,9 +65,9 @@ class Expansion:
 
         #: For each group: its support vectors, the parts it serves, and their coefficients.
         self.terms: list[tuple[Array, Array, Array]] = []
-        for number, own in enumerate(served):
+        for number, its_parts in enumerate(served):
             cols = np.arange(len(support)) if groups is None else (groups == number).nonzero()[0]
-            self.terms.append((cols, own, table.take(cols, axis=1)))
+            self.terms.append((cols, its_parts, table.take(cols, axis=1)))
 
     @cached_property
     def _error_growth(self) -> float:
@@ -95,8 +95,8 @@ class Expansion:
         f = -self.offsets[None].repeat(len(rows), axis=0)
         for cols, served, coefficients in self.terms:
             if len(cols):
-                own = served if len(self.terms) > 1 else slice(None)
-                f[:, own] += self.sum(A, rows, cols, coefficients, float32)
+                columns = served if len(self.terms) > 1 else slice(None)
+                f[:, columns] += self.sum(A, rows, cols, coefficients, float32)
         return f
 
     @cached_property

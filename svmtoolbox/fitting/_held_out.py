@@ -23,7 +23,7 @@ def held_out_values(
     values, fold_of = [part.outputs - part.offset for part in parts], _folds_of_groups(data)
     folds = [_folds(part, fold_of) for part in parts]
     for fold in range(_FOLDS):
-        held = {k: own == fold for k, own in enumerate(folds) if fold in own}
+        held = {k: numbers == fold for k, numbers in enumerate(folds) if fold in numbers}
         others = _solved_without(settings, gram, [parts[k] for k in held], list(held.values()))
         for (k, gone), other in zip(held.items(), others):
             if other is not None:
@@ -42,11 +42,11 @@ def _aligned(f: Array, fold: BinaryModel, whole: BinaryModel, shared: Array) -> 
     are compared on the rows that both were trained on.
     """
     pair = fold.outputs - fold.offset, (whole.outputs - whole.offset)[shared]
-    own, wanted = (np.average(each, weights=fold.weights) for each in pair)
-    own_spread, wanted_spread = (deviation(each, fold.weights) for each in pair)
-    if abs(own - wanted) <= _ADRIFT * wanted_spread or own_spread == 0:
+    level, wanted = (np.average(each, weights=fold.weights) for each in pair)
+    spread, wanted_spread = (deviation(each, fold.weights) for each in pair)
+    if abs(level - wanted) <= _ADRIFT * wanted_spread or spread == 0:
         return f
-    return np.asarray(wanted + (f - own) * (wanted_spread / own_spread))
+    return np.asarray(wanted + (f - level) * (wanted_spread / spread))
 
 
 def _folds_of_groups(data: Data) -> Array | None:

@@ -44,8 +44,10 @@ def _sides(count: int) -> Any:
 
 def least_margins(f: Array, classes: Array, count: int) -> Array:
     """For each row, the least by which its class wins any of its pairs. A loss is negative."""
-    own = np.take_along_axis(f, pairs_of_each_class(count)[classes], axis=1)
-    return np.asarray(np.where(np.arange(count - 1) < classes[:, None], own, -own).min(axis=1))
+    in_its_pairs = np.take_along_axis(f, pairs_of_each_class(count)[classes], axis=1)
+    return np.asarray(
+        np.where(np.arange(count - 1) < classes[:, None], in_its_pairs, -in_its_pairs).min(axis=1)
+    )
 
 
 def descend(node: Any, n: int, count: int) -> Array:
@@ -97,8 +99,13 @@ def descend_lazily(expansion: Expansion, A: Any, n: int) -> Array:
                 later = slice(a, b)
                 new = (coefficients[now] != 0) & ~coefficients[met].any(axis=0)
                 if new.any():
-                    own, weights = rows[since[:, side] == first], coefficients[later][:, new].copy()
-                    f[own[:, None], served[later]] += expansion.sum(A, own, cols[new], weights)
+                    arrived, weights = (
+                        rows[since[:, side] == first],
+                        coefficients[later][:, new].copy(),
+                    )
+                    f[arrived[:, None], served[later]] += expansion.sum(
+                        A, arrived, cols[new], weights
+                    )
         return f[rows, pairs[b, a]]
 
     return descend(node, n, count)

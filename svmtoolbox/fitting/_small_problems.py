@@ -26,15 +26,14 @@ def solve_small(
     deadline: float,
 ) -> list[BinaryModel | None]:
     """The model of each set, or None for one that needs the trainer's own `solve`."""
-    if settings.formulation.is_row_wise:
+    trainer, count = settings.trainer, 1
+    trainer.check_parameters()
+    if settings.formulation.is_row_wise and sets:
         count = max(_MOST_VARIABLES // max(len(each.rows) for each in sets), 1)
-    else:
-        count = 1
     stacks = (slice(first, first + count) for first in range(0, len(sets), count))
     parts = [
         p for at in stacks for p in _solve_stack(settings, gram, sets[at], previous[at], deadline)
     ]
-    trainer = settings.trainer
     if trainer.callback is not None:  # a batch is one round, so it sees each problem at its end
         for part, solution in ((p, p.solution) for p in parts if p and p.solution.iterations):
             problem = settings.pose(gram, part)
@@ -66,7 +65,8 @@ def _solve_stack(
         if previous[0] is not None and len(previous[0].rows):
             start = warm_start(previous[0], joined, problem, None).beta
     stack = Stack(problem, edges, start)
-    stack.solve(settings.trainer, deadline)
+    if settings.trainer.supports(problem):
+        stack.solve(settings.trainer, deadline)
 
     def whole_part(k: int) -> BinaryModel:
         posed = problem if len(sets) == 1 else settings.pose(gram, sets[k])

@@ -1,7 +1,7 @@
 """From training sets to binary models: pose each problem, start it warm, and solve in parallel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._support import Array, Progress, available, parallel_map
@@ -50,48 +50,56 @@ def solve_all(
     previous: Sequence[BinaryModel | None],
     is_same_kernel: bool,
     duplicates: Array | None,
-    is_one_of_many: bool = False,
+    is_fold: bool = False,
 ) -> list[BinaryModel]:
-    """Solve several training sets. One that is its own previous model stays, if it converged."""
-    parts: list[Any] = list(sets)
-    deadline = clock() + (settings.trainer.max_time or math.inf)
-    due = [k for k, old in enumerate(previous) if old is not parts[k] or old.status != "converged"]
-    # A lone problem is not worth compiling the batch's loop for, and a dear kernel keeps its rows.
-    if len(sets) > 1 or (is_one_of_many and not gram.stored_bytes):
-        small = [k for k in due if len(sets[k].rows) <= SMALL]
-        if small and settings.trainer.takes_batches:
-            settings.trainer.check_parameters()
-            chosen = [sets[k] for k in small], [previous[k] for k in small]
-            for k, part in zip(small, solve_small(settings, gram, *chosen, deadline)):
-                parts[k] = part
-            due = [k for k in due if parts[k] is None or parts[k] is sets[k]]
-    jobs = [(sets[k], previous[k], is_same_kernel, duplicates) for k in due]
-    for k, part in zip(due, _solve_in_parallel(settings, gram, jobs, deadline)):
-        parts[k] = part
-    return parts
+    """Solve several training sets, all within one `max_time`: in batches, or else on threads."""
+    trainer = settings.trainer
+    deadline = clock() + (trainer.max_time or math.inf)
+    # After `add`, a set that has not changed is its own previous model, and stays if it converged.
+    solved = {
+        k: old for k, old in enumerate(previous) if old is sets[k] and old.status == "converged"
+    }
 
+    # A lone problem is not worth compiling a batch's loops for, and a dear kernel keeps its rows.
+    if trainer.takes_batches and (len(sets) > 1 or (is_fold and not gram.stored_bytes)):
+        small = [k for k, each in enumerate(sets) if k not in solved and len(each.rows) <= SMALL]
+        parts = solve_small(
+            settings, gram, [sets[k] for k in small], [previous[k] for k in small], deadline
+        )
+        solved |= {k: part for k, part in zip(small, parts) if part is not None}
 
-def _solve_in_parallel(
-    settings: FitSettings, gram: Gram, jobs: list[Any], deadline: float
-) -> list[BinaryModel]:
-    """`solve` with each job's arguments, all within one `max_time`."""
-    if len(jobs) <= 1:
-        return [solve(settings, gram, *job) for job in jobs]
-    max_time = settings.trainer.max_time
-
-    def work(job: Any) -> BinaryModel:
+    def solve_one(k: int) -> BinaryModel:
         limited = settings
-        if max_time is not None:  # the last problems still get a little, so that all are usable
+        if (
+            trainer.max_time and len(left) > 1
+        ):  # the last still get a little, so that all are usable
             limited = settings.with_trainer(
-                max_time=max(deadline - clock(), max_time / len(jobs) / 4)
+                max_time=max(deadline - clock(), trainer.max_time / len(left) / 4)
             )
-        part = solve(limited, gram, *job)
-        progress.advance()
-        return part
+        return solve(limited, gram, sets[k], previous[k], is_same_kernel, duplicates)
 
-    threads = outer_threads(settings, max(len(training.rows) for training, *_ in jobs))
-    with Progress("Training", "problems", len(jobs), settings.trainer.progress) as progress:
-        return parallel_map(work, jobs, threads)
+    left = [k for k in range(len(sets)) if k not in solved]
+    if len(left) > 1:
+        threads = outer_threads(settings, max(len(sets[k].rows) for k in left))
+        progress = Progress("Training", "problems", len(left), trainer.progress)
+        solved |= zip(left, counted_map(solve_one, left, threads, progress))
+    elif left:  # its trainer shows its own progress
+        solved[left[0]] = solve_one(left[0])
+    return [solved[k] for k in range(len(sets))]
+
+
+def counted_map(
+    function: Callable[[Any], Any], items: Sequence[Any], threads: int, progress: Progress
+) -> list[Any]:
+    """`parallel_map`, with a progress bar."""
+
+    def work(item: Any) -> Any:
+        result = function(item)
+        progress.advance()
+        return result
+
+    with progress:
+        return parallel_map(work, items, threads)
 
 
 def outer_threads(settings: FitSettings, rows: int) -> int:

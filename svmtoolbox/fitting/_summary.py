@@ -55,7 +55,7 @@ def _preparation_facts(model: Model) -> dict[str, Any]:
             note(f"read as {kind}", j)
     for j in encoding.gappy or ():
         note("gaps filled" + " and marked" * encoding.marks_gaps, j)
-    facts = {line: listed(np.array(own)) for line, own in names.items()}
+    facts = {line: listed(np.array(columns)) for line, columns in names.items()}
     if model.space.transform.deviation is not None:
         is_standard = model.settings.standardises
         facts["columns"] = "standardised" if is_standard else "each divided by its spread"

@@ -177,8 +177,8 @@ class Composite(Kernel):
 
     @property
     def _parts(self) -> dict[str, Kernel]:
-        own = self.get_params(deep=False)
-        return {name: part for name, part in own.items() if isinstance(part, Kernel)}
+        params = self.get_params(deep=False)
+        return {name: part for name, part in params.items() if isinstance(part, Kernel)}
 
     def check_parameters(self) -> None:
         if _depth(self) > _DEEPEST:

@@ -56,10 +56,10 @@ class OnColumns(Kernel):
     def set_defaults(self, rows: TrainingRows) -> None:
         if self.features is None or rows.are_the_callers:
             self.features = rows.features_of(self.columns)
-        own = rows.of_features(self.features, self.kernel.traits)
-        self.kernel.set_defaults(own)
-        if own.scaling is not None:
-            self.kernel = self.kernel.in_raw_units(own.scaling)
+        chosen = rows.of_features(self.features, self.kernel.traits)
+        self.kernel.set_defaults(chosen)
+        if chosen.scaling is not None:
+            self.kernel = self.kernel.in_raw_units(chosen.scaling)
 
     def in_raw_units(self, scaling: Any) -> Kernel:
         inner = self.kernel.in_raw_units(scaling.of_features(self.features))

@@ -74,8 +74,8 @@ def _cosines(A: Any, B: Any) -> Array:
     """The dot products are whole numbers, and so the same in whatever order they are summed."""
     used, columns = np.unique_inverse(np.append(A.indices, B.indices))
     U, V = (
-        sparse.csr_array((X.data, own, X.indptr), (X.shape[0], len(used) + 1))
-        for X, own in ((A, columns[: A.nnz]), (B, columns[A.nnz :]))
+        sparse.csr_array((X.data, renumbered, X.indptr), (X.shape[0], len(used) + 1))
+        for X, renumbered in ((A, columns[: A.nnz]), (B, columns[A.nnz :]))
     )
     squares = np.outer(*(X.power(2).sum(axis=1) for X in (U, V)))
     return np.asarray((U @ V.T).toarray() / np.sqrt(np.maximum(squares, 1)))

@@ -75,8 +75,8 @@ def predicts_from_f(machine: Adaptable) -> bool:
     if not _overrides(machine, "predict"):
         return True
     model, given = machine.model_, machine.model_.given_data
-    own = machine.predict(given.as_given(np.arange(len(given))))
-    return np.array_equal(own, model.predict(model.data.X))
+    predicted = machine.predict(given.as_given(np.arange(len(given))))
+    return np.array_equal(predicted, model.predict(model.data.X))
 
 
 def runs_users_code(machine: Adaptable) -> bool:

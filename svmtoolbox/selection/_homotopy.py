@@ -72,8 +72,8 @@ class Homotopy:
             changed = turned if count else changed
 
             free = int(np.count_nonzero(~stays_up & ~(at_zero & (self._slopes == 0))))
-            own = changed, self._alpha[changed], self._slopes[changed]
-            yield free, int(stays_up.sum()), excess <= -1, own
+            pieces = changed, self._alpha[changed], self._slopes[changed]
+            yield free, int(stays_up.sum()), excess <= -1, pieces
 
             if last <= self.C or not self._advance(excess, off, last):
                 return

@@ -84,7 +84,7 @@ class TestAMachine:
         assert points_drawn(best.plot()) == set(map(tuple, X[:, :2]))
         assert len(points_drawn(st.plot_kkt(best))) == len(X)
         truth = st.LeaveOneOut(loss=None if y is Y else "absolute_error")
-        drawn = st.plot_estimates(best, "C", [best.C, 10]).lines[-1].get_ydata()[0]
+        drawn = dict(st.plot_estimates(best, "C", [best.C, 10]).lines[-1].get_xydata())[best.C]
         assert drawn == pytest.approx(truth.estimate(best), rel=1e-2)
         st.animate(kind(), X, y, frames=2).save("film.gif", writer="pillow")
 

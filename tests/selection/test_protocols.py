@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from own_parts import OnLogs
 from sklearn.metrics import mean_pinball_loss
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 import svmtoolbox as st
 
@@ -35,6 +36,18 @@ def test_its_folds_are_those_of_plain_refits(kind):
         held = [GROUPS == name for name in "abcdef"]
         scores = [machine.set_params(C=C).fit(X[~h], Y[~h]).score(X[h], Y[h]) for h in held]
         assert error == pytest.approx(1 - np.mean(scores))
+
+
+@pytest.mark.parametrize("groups", [None, GROUPS])
+def test_all_points_share_the_folds_of_a_splitter_with_no_seed(groups):
+    splitter = (ShuffleSplit if groups is None else GroupShuffleSplit)(3, test_size=0.3)
+    criterion, same = (
+        st.CrossValidation(folds=splitter, loss="hinge"),
+        {"trainer__max_iter": [10**6 + k for k in range(5)]},
+    )
+    assert (
+        np.ptp(st.GridSearch(SVM(), same, criterion=criterion).fit(X, Y, groups=groups).errors) == 0
+    )
 
 
 def test_it_is_raced():

@@ -149,6 +149,15 @@ def test_a_batch_is_not_taken_on_trust(spoil):
         )
 
 
+def test_a_trainer_that_does_not_apply_gets_no_batch():
+    class Choosy(InNumPy):
+        def obstacle(self, problem):
+            return "it is choosy"
+
+    with pytest.raises(ValueError, match="it is choosy"):
+        st.SupportVectorMachine(trainer=Choosy()).fit(*classes_of(0))
+
+
 def test_a_subclass_with_steps_of_its_own_takes_them():
     class Own(st.Automatic):
         def steps(self, state):

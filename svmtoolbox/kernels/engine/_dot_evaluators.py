@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support import Array, Rows
+from ..._support import Array, Rows, dense
 from . import _sums as sums
 from . import _tiles as tiles
 from ._array_forms import ArrayForm, DotForm, ExtendedForm
@@ -72,7 +72,7 @@ class DotEvaluator(TiledEvaluator):
     def span(self, A: PlacedRows, rows: Array, most: int) -> Array | None:
         if self._degree is None or self._coef0 < 0 or self.rank > most:
             return None
-        U = A.matrix[rows].toarray() if A.is_sparse else A.matrix[rows]
+        U = dense(A.matrix[rows])
         if self._coef0 > 0:  # all polynomials of the degree, wherever the origin is
             U = np.column_stack([U, np.ones(len(U))])
         elif self._degree > 1:
@@ -88,7 +88,7 @@ class DotEvaluator(TiledEvaluator):
     def _monomials(self, A: PlacedRows, degree: int, rows: Array) -> Array:
         """Each product of `degree` entries of (x sqrt(gamma), sqrt(coef0)), times the root of the
         number of orders that it can be written in."""
-        U = (A.matrix[rows].toarray() if A.is_sparse else A.matrix[rows]) + self._transform.origin
+        U = (dense(A.matrix[rows])) + self._transform.origin
         U = np.column_stack([U * self._gamma**0.5, np.full(len(U), self._coef0**0.5)])
         terms, factors = _terms(U.shape[1], degree)
         F = factors * U.take(terms[:, 0], axis=1)

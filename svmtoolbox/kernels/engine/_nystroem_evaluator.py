@@ -113,8 +113,8 @@ class NystroemEvaluator(Evaluator):
 
     def magnitudes(self, A: Any, rows: Array, diagonal: Callable[[], Array]) -> Array:
         """The exact kernel's errors are magnified by M."""
-        own = self._exact.magnitudes_of(self._landmarks, self._each)
-        growth = math.sqrt(np.square(self._M * own).sum())
+        sizes = self._exact.magnitudes_of(self._landmarks, self._each)
+        growth = math.sqrt(np.square(self._M * sizes).sum())
         return self._exact.magnitudes_of(A, rows) * math.sqrt(1 + 2 * growth)
 
 

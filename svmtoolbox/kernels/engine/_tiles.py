@@ -171,17 +171,17 @@ def dense_tiles(
             r2, r3 = rows[min(i + 2, last)], rows[min(i + 3, last)]
             u = A[r0], A[r1], A[r2], A[r3]
             for j in range(0, count, step):
-                at, own = j * features, load(offsets, j)
+                at, of_cols = j * features, load(offsets, j)
                 if stretch is None:  # each row's offset is left to `_finish`
-                    s0, s1, s2, s3 = _four_sums(metric, u, panel, at, (0, features), own)
+                    s0, s1, s2, s3 = _four_sums(metric, u, panel, at, (0, features), of_cols)
                 else:
                     s0 = s1 = s2 = s3 = zero = splat(A, 0.0)
                     for low in range(0, features, stretch):
                         span = low, min(low + stretch, features)
                         t0, t1, t2, t3 = _four_sums(metric, u, panel, at, span, zero)
                         s0, s1, s2, s3 = s0 + t0, s1 + t1, s2 + t2, s3 + t3
-                    s0, s1 = s0 + (own + a_offsets[r0]), s1 + (own + a_offsets[r1])
-                    s2, s3 = s2 + (own + a_offsets[r2]), s3 + (own + a_offsets[r3])
+                    s0, s1 = s0 + (of_cols + a_offsets[r0]), s1 + (of_cols + a_offsets[r1])
+                    s2, s3 = s2 + (of_cols + a_offsets[r2]), s3 + (of_cols + a_offsets[r3])
                 store(tile, j, s0)
                 store(tile, width + j, s1)
                 store(tile, 2 * width + j, s2)

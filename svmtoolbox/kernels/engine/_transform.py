@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..._support import MOST_DENSE, Array, Rows, blockwise, row_blocks
+from ..._support import MOST_DENSE, Array, Rows, blockwise, dense, row_blocks
 from ...data import holds_vectors
 from ...pickles import Storable
 
@@ -283,8 +283,7 @@ class RowTransform(Storable):
         if self.mean is None or self.deviation is None:
             return X
         if self.mean.any() or not sparse.issparse(X):
-            dense, width = X.toarray() if sparse.issparse(X) else X, X.shape[1]
-            return (dense - self.mean_of(width)) / self.deviation_of(width)
+            return (dense(X) - self.mean_of(X.shape[1])) / self.deviation_of(X.shape[1])
         places = X.indices
         if self.columns is not None:
             places = np.where(np.isin(places, self.columns), self.columns.searchsorted(places), -1)

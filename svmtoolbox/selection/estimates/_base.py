@@ -119,8 +119,9 @@ class ErrorEstimate(ModelSelection):
         has_judge = defining_class(type(self), "judge") is not ErrorEstimate
         return has_judge or _takes_groups(self._own_method)
 
-    def for_rare_class(self, refitter: Refitter, groups: Any) -> Self:
-        """The estimate that a search uses in place of this if one of two classes is rare."""
+    def for_search(self, refitter: Refitter, groups: Any, has_rare_class: bool) -> Self:
+        """The estimate that a search uses. Draw any random folds here, so that all points share
+        them."""
         return self
 
     def judge(self, refitter: Refitter, groups: Any) -> Judge:

@@ -13,7 +13,7 @@ from ...machines import Machine, Refitter
 from ._base import ErrorEstimate, Judge, Verdict
 from ._measures import Loss, LossMeasure, ScorerMeasure, Tested, check_loss, defined_summary
 from ._refits import each_refit, worst_status
-from ._splits import refitters, splits
+from ._splits import FixedSplitter, refitters, splits
 
 
 class CrossValidation(ErrorEstimate):
@@ -119,13 +119,16 @@ class CrossValidation(ErrorEstimate):
     def needs_labels(self) -> bool:  # type: ignore[override]
         return not (callable(self.loss) or callable(self.scoring))
 
-    def for_rare_class(self, refitter: Refitter, groups: Any) -> Self:
-        """With AUC as its loss, if that was left open and some fold has both classes."""
-        if not (self.loss is None and self.scoring is None):
-            return self
-        folds = refitters(refitter, splits(self.folds, self.seed, refitter.data, True, groups))
-        has_pairs = any(len(np.unique(refitter.data.y[test])) > 1 for _, test in folds)
-        return copy.copy(self).set_params(loss="auc") if has_pairs else self
+    def for_search(self, refitter: Refitter, groups: Any, has_rare_class: bool) -> Self:
+        """With a splitter asked just once. For a rare class an open loss becomes AUC, if it can."""
+        other, data = copy.copy(self), refitter.data
+        if hasattr(self.folds, "split"):
+            other.folds = FixedSplitter(splits(self.folds, self.seed, data, True, groups))
+        if has_rare_class and self.loss is None and self.scoring is None:
+            folds = refitters(refitter, splits(other.folds, self.seed, data, True, groups))
+            if any(len(np.unique(data.y[test])) > 1 for _, test in folds):
+                other.loss = "auc"
+        return other
 
     def judge(self, refitter: Refitter, groups: Any) -> Judge:
         """No machine is fitted on all the rows, and each fold starts from its own last fit."""

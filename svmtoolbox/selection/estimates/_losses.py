@@ -82,8 +82,8 @@ def _balanced_error(sample: Sample) -> Array:
 
 
 def _log_loss(sample: Sample) -> Array:
-    own = sample.outputs[np.arange(len(sample.y)), sample.labels.searchsorted(sample.y)]
-    return np.asarray(-np.log(np.maximum(own, EPSILON)))
+    of_truth = sample.outputs[np.arange(len(sample.y)), sample.labels.searchsorted(sample.y)]
+    return np.asarray(-np.log(np.maximum(of_truth, EPSILON)))
 
 
 def _hinge(sample: Sample) -> Array:

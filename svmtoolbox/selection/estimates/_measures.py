@@ -107,7 +107,7 @@ class LossMeasure:
         losses, weights = self._losses(rows, outputs), self._weights[rows]
         if losses.ndim == 0:
             return float(losses), np.array([self._in_one_fold(*fold) for fold in folds])
-        numbers = np.arange(len(folds)).repeat([len(own) for own, _ in folds])
+        numbers = np.arange(len(folds)).repeat([len(tested) for tested, _ in folds])
         each = np.bincount(numbers, losses * weights) / np.bincount(numbers, weights)
         return float((losses * weights).sum() / weights.sum()), each
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..._support import Progress, parallel_map
-from ...fitting import outer_threads
+from ..._support import Progress
+from ...fitting import counted_map, outer_threads
 from ...machines import Machine, runs_users_code
 
 
@@ -12,16 +12,11 @@ def each_refit(
     refit: Callable[[Any], Any], jobs: Any, machine: Machine, rows: int, title: str, unit: str
 ) -> list[Any]:
     """[refit(job) for job in jobs], with a progress bar, and in parallel where that is safe."""
-
-    def work(job: Any) -> Any:
-        result = refit(job)
-        progress.advance()
-        return result
-
     settings = machine.fit_settings()
     threads = 1 if runs_users_code(machine) else outer_threads(settings, rows)
-    with Progress(title, unit, len(jobs), settings.trainer.progress) as progress:
-        return parallel_map(work, jobs, threads)
+    return counted_map(
+        refit, jobs, threads, Progress(title, unit, len(jobs), settings.trainer.progress)
+    )
 
 
 def worst_status(statuses: Iterable[str]) -> str:

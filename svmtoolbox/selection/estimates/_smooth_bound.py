@@ -22,7 +22,9 @@ def to_logs(params: Mapping[str, Array]) -> Array:
 def from_logs(logs: Array, like: Mapping[str, Array]) -> dict[str, Any]:
     """The parameters that `to_logs` turned into `logs`, given others of the same shapes."""
     pieces = np.split(np.exp(logs), np.cumsum([value.size for value in like.values()])[:-1])
-    return {name: own if like[name].ndim else float(own[0]) for name, own in zip(like, pieces)}
+    return {
+        name: piece if like[name].ndim else float(piece[0]) for name, piece in zip(like, pieces)
+    }
 
 
 def radius_margin_gradient(machine: Machine, values: Mapping[str, Array]) -> Array:

@@ -12,6 +12,16 @@ from ...fitting import Data, whole_groups
 from ...machines import Refitter
 
 
+class FixedSplitter:
+    """Gives the same splits each time, as a shuffling splitter with no seed would not."""
+
+    def __init__(self, pairs: list[Any]) -> None:
+        self._pairs = pairs
+
+    def split(self, *data: Any) -> list[Any]:
+        return self._pairs
+
+
 def splits(folds: Any, seed: int, data: Data, stratified: bool, groups: Any) -> list[Any]:
     """The (train, test) rows that `CrossValidation`'s argument `folds` stands for."""
     groups = None if groups is None else check_groups(groups, len(data))

@@ -70,8 +70,9 @@ class Evaluation:
         self._stated_loss = loss_name(criterion)
         with suppress(TypeError, ValueError):  # each point reports what is wrong with it
             self._classes = TwoClasses.of(machine, self.data(machine))
-            if self._classes.has_rare:
-                self.criterion = criterion.for_rare_class(Refitter(self.data()), self._groups)
+            self.criterion = criterion.for_search(
+                Refitter(self.data()), self._groups, self._classes.has_rare
+            )
         self._tunes_weights = False
 
     def settle(self) -> None:
@@ -105,12 +106,9 @@ class Evaluation:
         return self.errors()[new]
 
     def _best_folds(self) -> Array | None:
-        errors = self.errors()
-        return (
-            None
-            if np.isnan(errors).all()
-            else np.asarray(self._outcomes[np.nanargmin(errors)][0].folds, float)
-        )
+        if np.isnan(errors := self.errors()).all():
+            return None
+        return np.asarray(self._outcomes[np.nanargmin(errors)][0].folds, float)
 
     def grid(self, axes: Mapping[str, Any]) -> Array:
         """Judge every combination of some values. The errors have an axis for each parameter.

@@ -3,7 +3,7 @@
 from ._columns import NULLS, CategoryColumn, Column, NumberColumn, TimeColumn, UnusedColumn
 from ._encoding import Encoding
 from ._filling import Fills
-from ._frames import is_table, table_like, take_columns, take_rows
+from ._frames import Records, as_table, is_table, table_like, take_columns, take_rows
 from ._names import column_names, column_number, places_by_name, target_name, text_names
 from ._notices import without_notices
 from ._schema import GAP, Schema

@@ -8,8 +8,10 @@ from scipy import sparse
 
 from .._support import Array, Rows
 from ..data import (
+    Records,
     Schema,
     TrainingTable,
+    as_table,
     check_rows,
     check_weights,
     column_names,
@@ -108,11 +110,7 @@ def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
     if holds_vectors(known):
         rows, schema = schema.read(X, model.settings.missing, read.names)
     else:
-        places = places_by_name(read.names, column_names(X))
-        X = X if places is None else take_columns(X, list(places.values()))
-        rows = check_rows(X, objects=True)
-    if known.ndim == 1 and rows.ndim == 2:  # objects that happen to be sequences of one length
-        return np.fromiter(X, dtype=object, count=len(X)), schema
+        rows = _read_objects(X, read)
     if model.is_imported and (sparse.issparse(rows) or rows.shape[1] > known.shape[1]):
         return rows, schema  # a LIBSVM model gives no width, and a data file's is its largest index
     if rows.shape[1:] != known.shape[1:]:
@@ -124,6 +122,23 @@ def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
         )
     model.data.encoding.notice_what_is_new(rows, schema, read.names)
     return rows, schema
+
+
+def _read_objects(X: Any, known: Data) -> Rows:
+    """Rows that are no numbers, in the form of the `known` ones: a list of things, or a table."""
+    width = known.X.shape[1] if known.X.ndim == 2 else None
+    if width is not None and (width > 1 or getattr(X, "ndim", None) != 1):
+        X = as_table(X, known.names)
+        places = places_by_name(known.names, column_names(X))
+        X = X if places is None else take_columns(X, list(places.values()))
+    if isinstance(X, Records):
+        return np.array([X.values(place) for place in range(len(X.columns))], object).T
+    rows = check_rows(X, objects=True)
+    if width is None and rows.ndim == 2 and not is_table(X):  # sequences that have one length
+        return np.fromiter(X, dtype=object, count=len(X))
+    if (width or 1) != (found := rows.shape[1] if rows.ndim == 2 else 1):
+        raise ValueError(f"X has {found} column(s), but the machine was fitted on {width or 1}.")
+    return rows.reshape(len(rows), *known.X.shape[1:])
 
 
 def check_features(model: Model, X: Any) -> Rows:

@@ -35,7 +35,10 @@ class KeptGrams:
             for other_data, other, gram in (
                 self._entries if settings.trainer.backend is None else ()
             ):
-                if other_data is data and _is_same_space(other, settings):
+                is_same_data = other_data.X is data.X and np.array_equal(
+                    other_data.weights, data.weights
+                )
+                if is_same_data and _is_same_space(other, settings):
                     return gram.view(settings.trainer.threads)
         gram = make()
         if not gram.stored_bytes:
@@ -93,7 +96,9 @@ class Fitter:
         """
         data = self.data.reweighted(self.data.weights * check_weights(counts, len(self.data)))
         is_frozen = self._frozen is not None
-        return type(self)(data, self._previous, frozen=is_frozen, merge=self._merge, whole=self)
+        return type(self)(
+            data, self._previous, frozen=is_frozen, merge=self._merge, kept=self._kept, whole=self
+        )
 
     def encoded(self, settings: FitSettings) -> Data:
         """The data as the kernel takes it."""

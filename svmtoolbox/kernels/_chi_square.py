@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._support import Array, check_number
 from ._base import Kernel
-from .engine import Form, KernelTraits, TrainingRows
+from .engine import Form, KernelTraits, TrainingRows, require_width
 
 
 class ChiSquare(Kernel):
@@ -61,7 +61,7 @@ class ChiSquare(Kernel):
             self.gamma = float(1 / spread) if spread > 1e-12 * means.sum() else 1.0
 
     def compiled_form(self) -> Form:
-        return Form.pairs(_value, self.gamma or 1.0)
+        return Form.pairs(_value, require_width(self.gamma))
 
 
 def _value(u: Array, v: Array, gamma: float) -> float:

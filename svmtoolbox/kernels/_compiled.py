@@ -12,14 +12,17 @@ class CompiledKernel(Kernel):
     """A kernel made from your own formula for one value, and run as machine code on threads.
 
     Choose it for a formula that NumPy is slow at, or cannot put as a whole matrix. The first use
-    takes about a second to compile. `save` refuses it, since it is code: use `pickle`. To search
+    takes about a second to compile. `save` refuses it, since it is code. `pickle` takes a function
+    from a top-level ``def``. To search
     for the formula's parameters, subclass `Kernel` and return `Form.pairs`.
 
     Parameters
     ----------
     f
         ``f(u, v)`` gives the value for two dense rows, and must not change them. It may use loops,
-        `math`, and what numba supports of NumPy.
+        `math`, what numba supports of NumPy, and functions that have ``@numba.njit``, but no
+        generator expression. It may read numbers, tuples and arrays from outside. Each `fit` reads
+        them anew, and so do `kernel_` and a loaded pickle: leave them unchanged for those.
 
     Examples
     --------

@@ -9,7 +9,7 @@ import numpy as np
 from .._support import Array, check_number
 from ._base import Kernel
 from ._distance import check_width, check_width_count
-from .engine import Form, KernelTraits, TrainingRows
+from .engine import Form, KernelTraits, TrainingRows, require_width
 
 
 class Matern(Kernel):
@@ -73,4 +73,4 @@ class Matern(Kernel):
             factor = 1 if self.nu == 0.5 else 1 + r if self.nu == 1.5 else 1 + r + r * r / 3
             return np.asarray(factor * np.exp(-r))
 
-        return Form.of_distance(of_squared_r, 4 * self.nu * self.traits.gamma)
+        return Form.of_distance(of_squared_r, 4 * self.nu * require_width(self.traits.gamma))

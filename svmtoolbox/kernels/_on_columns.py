@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._base import Kernel
-from .engine import Form, KernelTraits, TrainingRows
+from .engine import Form, KernelTraits, TrainingRows, require_width
 
 
 class OnColumns(Kernel):
@@ -66,4 +66,4 @@ class OnColumns(Kernel):
         return copy.copy(self).set_params(kernel=inner)
 
     def compiled_form(self) -> Form:
-        return Form.on_features(self.kernel, self.features or [])
+        return Form.on_features(self.kernel, require_width(self.features))

@@ -131,6 +131,14 @@ def note_given_data(kind: Any) -> None:
     kind.fit = noting
 
 
+def takes_rows_as_given(machine: Adaptable) -> bool:
+    """Whether its model alone surely gives its predictions, on the rows that a caller passes."""
+    model = machine.model_
+    if not model.has_all_rows:
+        return not _overrides(machine, "fit", "predict")
+    return is_same_rows(model.given_data.X, model.data.as_read.X) and predicts_from_f(machine)
+
+
 def transforms_data(machine: Adaptable) -> bool:
     """Whether a subclass's `fit` has trained on other data than it was given, and the subclass has
     no `add` or `remove` of its own to do likewise."""

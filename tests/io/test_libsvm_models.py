@@ -9,6 +9,7 @@ import pytest
 import shared
 from cases import KERNELS, MACHINES
 from libsvm.svmutil import svm_load_model, svm_predict, svm_save_model, svm_train
+from own_parts import OnLogs
 from problems import sample
 from scipy import sparse
 from shared import values
@@ -279,3 +280,10 @@ def test_libsvms_own_model_is_written_back_whatever_its_offset():
     before = libsvm_predicts(with_offset(1e8))[0]
     assert write_and_tell(st.read_libsvm_model("svm.model")) == "silent"
     assert np.array_equal(libsvm_predicts(with_offset(1e8))[0], before)
+
+
+def test_a_subclass_that_transforms_its_rows_is_refused():
+    machine = OnLogs(scale=False).fit(*st.datasets.moons())
+    for each in machine, machine.strip():
+        with pytest.raises(ValueError, match="own fit or predict"):
+            st.write_libsvm_model("model", each)

@@ -197,6 +197,34 @@ def test_a_negative_count_is_refused_by_its_row(kernel):
             call()
 
 
+FORMS = {
+    "list": list,
+    "series": pd.Series,
+    "table": lambda texts: pd.DataFrame({"dna": texts}),
+}
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("later", FORMS)
+@pytest.mark.parametrize("at_fit", FORMS)
+def test_strings_are_the_same_in_any_form(at_fit, later, count):
+    X, y = rows("spectrum")
+    machine = SVM(kernel=st.Spectrum(2)).fit(FORMS[at_fit](X), y)
+    f = cosines_of_counts(X[:count], X) @ (machine.alpha * y) - machine.b
+    np.testing.assert_allclose(values(machine, FORMS[later](X[:count])), f, atol=1e-12)
+    with pytest.raises(ValueError, match="olumn"):
+        machine.predict(pd.DataFrame({"a": X, "b": X}))
+
+
+@pytest.mark.parametrize("view", ["slice", "surface"])
+@pytest.mark.parametrize("kernel", [st.Tanimoto(), st.ChiSquare()])
+def test_counts_near_zero_are_drawn(kernel, view):
+    X, y = st.datasets.iris()
+    for rows_drawn in slice(None), slice(100):
+        machine = SVM(kernel=kernel).fit(X[rows_drawn, 2:], y[rows_drawn])
+        assert machine.plot(view=view, resolution=20).get_ylim()[0] < X[:, 3].min()
+
+
 class TestOnColumns:
     X, Y = rows("counts", 60)
     TABLE = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(town=list("xyz") * 20)
@@ -230,6 +258,14 @@ class TestOnColumns:
             values(reloaded(one), other), K @ (one.alpha * self.Y) - one.b, atol=1e-9
         )
 
+    def test_one_row_of_a_table_with_text_and_a_gap_in_it(self):
+        kernel = st.OnColumns(st.Spectrum(1), "town") + st.OnColumns(st.RBF(), ["b", "c"])
+        machine, row = SVM(kernel=kernel).fit(self.TABLE, self.Y), self.TABLE.iloc[0]
+        for form in row, row.to_dict(), [row[::-1].to_dict()]:
+            assert values(machine, form) == pytest.approx(values(machine, self.TABLE)[:1])
+        with pytest.raises(ValueError, match="NaN .* in row 0, column 3"):
+            machine.fit(self.TABLE.assign(c=np.nan), self.Y)
+
     @pytest.mark.parametrize(
         ("columns", "cause"), [("d", "no column 'd'"), (["a", 1], "twice"), ([], "list some")]
     )
@@ -245,6 +281,17 @@ class TestCompiled:
         assert kernel([[2.0]], [[3.0]]) == 6
         scale = 2.0
         assert kernel([[2.0]], [[3.0]]) == 12
+
+    def test_a_helper_that_is_defined_anew_is_compiled_anew(self):
+        kernel = st.CompiledKernel(lambda u, v: helper(u[0] * v[0]))
+        for power in 1, 2:
+            helper = numba.njit(lambda x, power=power: x**power)
+            assert kernel([[2.0]], [[3.0]]) == 6**power
+
+    def test_exp_is_as_accurate_as_the_librarys(self):
+        x = np.append(np.linspace(-700, 709.7, 5001), [-1e9, 0, 1e-20])[:, None]
+        kernel = st.CompiledKernel(lambda u, v: math.exp(u[0] + v[0]))
+        np.testing.assert_allclose(kernel(x, [[0.0]]), np.exp(x), rtol=5e-16)
 
     def test_stored_values_and_threads_change_no_bit(self):
         X, y = st.datasets.moons(900, noise=0.3)

@@ -150,6 +150,24 @@ def test_each_fold_takes_a_default_from_its_own_rows():
         SVM(kernel=Open()).fit(X, Y)
 
 
+@pytest.mark.parametrize(
+    "part", [st.RBF(), st.Matern(), st.ChiSquare(), st.OnColumns(st.Linear(), 0)]
+)
+def test_a_part_that_was_left_open_is_refused(part):
+    class Twice(st.Kernel):
+        def compiled_form(self):
+            return st.Form.sum((2, part))
+
+    with pytest.raises(ValueError, match="call their set_defaults"):
+        SVM(kernel=Twice()).fit(np.abs(X), Y)
+
+
+def test_folds_with_widths_of_their_own_keep_their_values_too():
+    Counted.values = 0
+    st.AdaptiveSearch(SVM(kernel=Counted() + st.RBF())).fit(X, Y)
+    assert Counted.values < 6 * 1.3 * len(X) ** 2
+
+
 def test_a_subclass_with_its_own_formula_inherits_no_promise():
     class Shifted(st.Tanimoto):
         def __call__(self, A, B):

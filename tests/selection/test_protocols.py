@@ -36,6 +36,7 @@ def test_its_folds_are_those_of_plain_refits(kind):
         held = [GROUPS == name for name in "abcdef"]
         scores = [machine.set_params(C=C).fit(X[~h], Y[~h]).score(X[h], Y[h]) for h in held]
         assert error == pytest.approx(1 - np.mean(scores))
+        assert EachGroupOut().estimate(machine.fit(X, Y), GROUPS) == pytest.approx(error)
 
 
 @pytest.mark.parametrize("groups", [None, GROUPS])
@@ -145,6 +146,12 @@ def test_a_whole_number_stays_whole(kernel, name):
         float if name == "times" else int
     )
     assert not any(status.startswith("failed") for status in search.results["status"])
+
+
+def test_an_open_width_in_a_sum_starts_from_the_datas():
+    machine = SVM(kernel=st.Linear() + st.Matern())
+    search = st.AdaptiveSearch(machine, "kernel__right__sigma").fit(X, Y)
+    assert search.results["kernel__right__sigma"][0] == machine.fit(X, Y).kernel_.right.sigma
 
 
 def test_a_trainer_says_why_it_does_not_apply():

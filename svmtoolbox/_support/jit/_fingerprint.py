@@ -47,7 +47,7 @@ def constants(function: Callable[..., Any]) -> list[tuple[str, str]]:
     """
     found, functions = [], [function]
     for each in functions:  # grows as callees are found
-        for name, value in _globals_read(each):
+        for name, value in globals_read(each):
             if isinstance(value, np.ndarray):
                 found.append((name, repr((value.dtype, value.tolist()))))
             elif isinstance(value, int | float | complex | str | bytes | tuple | np.generic):
@@ -59,7 +59,7 @@ def constants(function: Callable[..., Any]) -> list[tuple[str, str]]:
     return found
 
 
-def _globals_read(function: Callable[..., Any]) -> Iterator[tuple[str, Any]]:
+def globals_read(function: Callable[..., Any]) -> Iterator[tuple[str, Any]]:
     """The globals that a function names, either directly or as in ``module.NAME``."""
     names, scopes = list(_names(function.__code__)), [function.__globals__]
     for scope in scopes:  # grows as modules are found

@@ -42,20 +42,24 @@ def pair_loop(given: Callable[..., float], width: int, parameters: Any) -> Any:
     PANEL.
     """
     function: Any = getattr(given, "py_func", given)
-    # numba freezes the numbers that a function reads from outside, so new ones need new code.
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    outside = [each.tobytes() if isinstance(each, np.ndarray) else each for each in cells]
-    key = (
-        function,
-        width,
-        numba.typeof(parameters),
-        repr((outside, fingerprint.constants(function))),
-    )
+    # numba freezes what a function reads from outside, so a change there needs new code.
+    outside = [cell.cell_contents for cell in function.__closure__ or ()]
+    outside += [value for _, value in fingerprint.globals_read(function)]
+    frozen = tuple(map(_identity, outside))
+    key = function, width, numba.typeof(parameters), frozen
     return off_the_clock(lambda key: _compiled(*key), key)
 
 
+def _identity(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_identity, value))
+    return value.tobytes() if isinstance(value, np.ndarray) else repr(value), callable(
+        value
+    ) and id(value)
+
+
 @lru_cache(32)
-def _compiled(function: Any, width: int, more: Any, outside: str) -> Any:
+def _compiled(function: Any, width: int, more: Any, frozen: Any) -> Any:
     is_short = width <= _SHORT
     matrix, numbers, row = numba.float64[:, ::1], numba.int64[::1], numba.float64[::1]
     inline = numba.njit(inline="always")
@@ -108,7 +112,8 @@ def _compiled(function: Any, width: int, more: Any, outside: str) -> Any:
     except NumbaError as error:
         raise TypeError(
             f"numba cannot compile {function.__name__} as a function from two rows to a number. "
-            f"Mend that, or use FunctionKernel.\n{error}"
+            "From outside it can read numbers, tuples and arrays, and call functions that have "
+            f"@numba.njit. Mend that, or use FunctionKernel.\n{error}"
         ) from None
     finally:
         parfor.sequential_parfor_lowering = False

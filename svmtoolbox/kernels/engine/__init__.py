@@ -4,7 +4,7 @@ from ._called import BadRow
 from ._dot_evaluators import centred_power
 from ._evaluator import Evaluator
 from ._features import Features
-from ._form import Form, evaluator_of
+from ._form import Form, evaluator_of, require_width
 from ._landmarks import whitening
 from ._lookup import LookupEvaluator, check_gram_matrix
 from ._nystroem_evaluator import NystroemEvaluator, choose_landmarks

@@ -90,8 +90,7 @@ class Form:
         `order` is 1 or 2, and the rows may be sparse. With `with_norms` it is ``function(D, a,
         b)``, where a = sum_k |u_k|^order and b is the same for v.
         """
-        _check_order(order)
-        shape = function, np.asarray(gamma, float), order, with_norms
+        shape = function, _checked(gamma, order), order, with_norms
         return Form(lambda transform, _, traits: LinkEvaluator(*shape, transform, traits))
 
     @staticmethod
@@ -117,10 +116,8 @@ class Form:
     @staticmethod
     def exponential(gamma: Any, order: int = 2) -> "Form":
         """exp(-sum_k gamma_k |u_k - v_k|^order), for `order` 1 or 2."""
-        _check_order(order)
-        return Form(
-            lambda transform, *_: DistanceEvaluator(transform, np.asarray(gamma, float), order)
-        )
+        factors = _checked(gamma, order)
+        return Form(lambda transform, *_: DistanceEvaluator(transform, factors, order))
 
     @staticmethod
     def polynomial(gamma: float, coef0: float, degree: int) -> "Form":
@@ -175,6 +172,19 @@ class Form:
         return Form(bind)
 
 
-def _check_order(order: int) -> None:
+def require_width(width: Any) -> Any:
+    if width is None:
+        raise ValueError(
+            "A width or another default is still None. A kernel that is made of others must call their set_defaults in "
+            "its own, and have the trait has_open_width. Or state it."
+        )
+    return width
+
+
+def _checked(gamma: Any, order: int) -> Array:
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {order!r}.")
+    factors = np.asarray(require_width(gamma), float)
+    if not (factors >= 0).all():
+        raise ValueError(f"gamma must not be negative or NaN, as {gamma!r} is.")
+    return factors

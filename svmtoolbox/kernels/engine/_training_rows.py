@@ -108,5 +108,7 @@ def chosen_features(X: Rows, features: list[int], traits: KernelTraits) -> Rows:
         return X[:, features].sorted_indices()
     if X.dtype == np.float64:
         return X.take(features, axis=1)
-    some = check_rows(X[:, features], "OnColumns' part of X", objects=takes_objects(traits))
+    some = check_rows(
+        X[:, features], "A table with text", objects=takes_objects(traits), names=features
+    )
     return some[:, 0] if some.shape[1] == 1 and not holds_vectors(some) else some

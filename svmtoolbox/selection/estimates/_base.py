@@ -81,11 +81,15 @@ class ErrorEstimate(ModelSelection):
         raise NotImplementedError(f"{type(self).__name__} has no per-row results.")
 
     def estimate(self, machine: Machine, groups: Any = None) -> float:
-        """The machine's estimated error: the mean of `per_row`, weighted by `sample_weight`.
+        """The machine's estimated error: the weighted mean of `per_row`, or what `judge` finds.
 
         `groups` names each row's group. By default they are those that `fit` was given, as numbers.
         """
         model = check_machine(machine).model_
+        if self._has_judge and defining_class(type(self), "per_row") is ErrorEstimate:
+            groups = model.given_data.group_numbers() if groups is None else np.asarray(groups)
+            *_, verdict = self.judge(Refitter.of(machine), groups)(machine.as_at_fit(), False)
+            return float(verdict.error)
         losses, weights = np.asarray(self._asked(self.per_row, machine, groups)), model.data.weights
         return float(np.average(losses[weights > 0], weights=weights[weights > 0]))
 
@@ -116,8 +120,11 @@ class ErrorEstimate(ModelSelection):
     @property
     def takes_groups(self) -> bool:
         """Whether it is told the rows' groups, which a search otherwise refuses."""
-        has_judge = defining_class(type(self), "judge") is not ErrorEstimate
-        return has_judge or _takes_groups(self._own_method)
+        return self._has_judge or _takes_groups(self._own_method)
+
+    @property
+    def _has_judge(self) -> bool:
+        return defining_class(type(self), "judge") is not ErrorEstimate
 
     def for_search(self, refitter: Refitter, groups: Any, has_rare_class: bool) -> Self:
         """The estimate that a search uses. Draw any random folds here, so that all points share

@@ -75,7 +75,13 @@ class MarginEstimate(ErrorEstimate, ABC):
         if len(model.classes):  # a class whose class weight is zero is never predicted
             values[~np.isin(model.data.y, model.classes) & (model.data.weights > 0)] = 1.0
         for geometry in Geometry.each_of(model):
-            values[geometry.rows] = np.maximum(values[geometry.rows], self.values(geometry))
+            counts = np.asarray(self.values(geometry))
+            if counts.shape != geometry.rows.shape:
+                raise ValueError(
+                    f"values must give one for each of the geometry's {len(geometry.rows)} rows, "
+                    f"not an array of shape {counts.shape}."
+                )
+            values[geometry.rows] = np.maximum(values[geometry.rows], counts)
         return values * model.data.encoding.unit
 
     def is_bound(self, machine: Machine) -> bool:

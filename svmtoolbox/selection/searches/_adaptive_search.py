@@ -98,6 +98,10 @@ class AdaptiveSearch(Search):
             natural |= {"C": 4 * natural["C"]} if "C" in natural else {}
             names = natural if given is None else given
             given = {name: natural.get(name, present.get(name)) for name in names}
+            if is_open := [name for name in given if name in present and given[name] is None]:
+                kernel = evaluate.fit(evaluate.machine).model_.space.kernel
+                used = {f"kernel__{name}": value for name, value in kernel.get_params().items()}
+                given |= {name: used[name] for name in is_open if np.isscalar(used.get(name))}
         if not given:
             raise ValueError(f"There is no parameter to search in {evaluate.machine!r}. Name some.")
         start = dict[str, float]()

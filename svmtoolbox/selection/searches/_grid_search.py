@@ -28,7 +28,7 @@ class GridSearch(Search):
     grid
         A dict that maps names such as "C", "kernel__gamma", "kernel" or "trainer" to the values to
         try. Or a list of points, such as ``[{"C": 1}, {"C": 10, "scale": True}]``. The default grid
-        has C or nu, a regression's epsilon, and the gamma of an `RBF` or `Laplacian` kernel, over
+        has C or nu, a regression's epsilon, and the width of a kernel such as `RBF`, over
         ranges that suit X and y.
     criterion, n_jobs, progress
         See `Search`.

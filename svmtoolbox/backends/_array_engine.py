@@ -54,10 +54,10 @@ class ArrayEngine(Engine):
 
     def hold(self, A: Any, rows: Array, exact: Callable[[Array], Array]) -> RemoteGradient:
         distinct, spread = np.unique(rows, return_inverse=True)
-        own = self._arrays.send(distinct)
+        on_device = self._arrays.send(distinct)
 
         def times(cols: Array, change: Array, float32: bool) -> Any:
-            return self._sums(A, own, A, cols, change[None], float32)[:, 0]
+            return self._sums(A, on_device, A, cols, change[None], float32)[:, 0]
 
         return Shard(self._arrays, times, np.arange(len(rows)), spread)
 
@@ -74,10 +74,10 @@ class ArrayEngine(Engine):
         strips, count = [], rows.shape[0]
         for i in range(0, count, height):
             U, sums = xp.take(A, rows[i : min(i + height, count)], axis=0), 0.0
-            for own, factors in panels:
+            for panel, factors in panels:
                 checkpoint()
                 with np.errstate(over="ignore", invalid="ignore"):
-                    sums += self._form.values(xp, U, xp.take(B, own, axis=0), float32) @ factors.T
+                    sums += self._form.values(xp, U, xp.take(B, panel, axis=0), float32) @ factors.T
             strips.append(sums)
         return xp.concat(strips)
 

@@ -112,8 +112,8 @@ class DaskEngine(Engine):
                     raise _NoWorker
                 parts = _shares(due, workers)
                 sent = {
-                    worker: session.send(WorkerRows(self._space, A[rows[own]]), worker)
-                    for worker, own in parts.items()
+                    worker: session.send(WorkerRows(self._space, A[rows[part]]), worker)
+                    for worker, part in parts.items()
                 }
                 results = session.ask(WorkerRows.product, sent, factors)
                 due = _fill_in(out, parts, results)
@@ -202,12 +202,12 @@ class DaskHolder(RemoteGradient):
         self._session.drop(*self._shards.values())
         self._shards, self._variables = {}, {}
         shuffled = np.random.default_rng(0).permutation(len(self._rows))  # to spread the violators
-        for number, (worker, own) in enumerate(_shares(shuffled, workers).items()):
-            own = np.sort(own)
-            variables = np.flatnonzero(np.isin(self._places, own))
+        for number, (worker, share) in enumerate(_shares(shuffled, workers).items()):
+            share = np.sort(share)
+            variables = np.flatnonzero(np.isin(self._places, share))
             self._owners[variables] = number
-            rows = WorkerRows(self._space, self._X[self._rows[own]])
-            shard = WorkerShard(rows, variables, np.searchsorted(own, self._places[variables]))
+            rows = WorkerRows(self._space, self._X[self._rows[share]])
+            shard = WorkerShard(rows, variables, np.searchsorted(share, self._places[variables]))
             shard.assign(self._step, gradient[variables], self._ends[variables])
             self._shards[worker] = self._session.send(shard, worker)
             self._variables[worker] = variables
@@ -233,9 +233,9 @@ def _quota(wanted: int, workers: dict[str, int]) -> int:
 def _fill_in(out: Array, parts: dict[str, Array], results: list[Any]) -> Array:
     """Write each result to its part of `out`. Return the places whose result was lost."""
     lost = [np.zeros(0, int)]
-    for own, result in zip(parts.values(), results):
+    for part, result in zip(parts.values(), results):
         if isinstance(result, Lost):
-            lost.append(own)
+            lost.append(part)
         else:
-            out[own] = result
+            out[part] = result
     return np.concatenate(lost)

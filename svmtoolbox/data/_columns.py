@@ -131,8 +131,8 @@ class CategoryColumn(Column):
         digests = {self.values[code] for code in self.digests}
         hidden = {
             value: digest
-            for value, own in (found.items() if digests else ())
-            if (digest := own if own in digests else self._digest(own)) in digests
+            for value, stored in (found.items() if digests else ())
+            if (digest := stored if stored in digests else self._digest(stored)) in digests
         }
         found = (
             self._as_known({v: found[v] for v in found.keys() - hidden}, frame.label(place))
@@ -158,7 +158,7 @@ class CategoryColumn(Column):
         if not known or None in map(as_number, found.values()):
             was, is_now = ("text" if True in each else "numbers" for each in (then, now))
             raise ValueError(f"At fit, {label} held {was}, but now it holds {is_now}.")
-        return {value: known.get(as_number(own), own) for value, own in found.items()}
+        return {value: known.get(as_number(stored), stored) for value, stored in found.items()}
 
     def _tidied(self, value: Any) -> Any:
         return value.strip() if isinstance(value, str) and not self.is_exact else value

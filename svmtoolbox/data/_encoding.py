@@ -91,7 +91,7 @@ class Encoding(Storable):
         numeric = numeric if self.fills is None else self.fills.put_into(numeric)
         if not self.indicators:
             return numeric
-        blocks = [_one_hot(_codes(X, j), own, self.unseen) for j, own in self.codes.items()]
+        blocks = [_one_hot(_codes(X, j), codes, self.unseen) for j, codes in self.codes.items()]
         if self.marked:
             gaps = np.isnan(dense_columns(X, list(self.marked)))
             blocks.append(sparse.csr_array(gaps, dtype=float))
@@ -119,22 +119,22 @@ class Encoding(Storable):
         X = np.zeros((features.shape[0], start + len(self.codes) + len(self.unused)))
         numeric = numeric.toarray() if sparse.issparse(numeric) else numeric
         X[:, self.numeric_columns(X.shape[1])] = numeric
-        for j, own in self.codes.items():
-            codes = own[np.ravel(features[:, start : start + len(own)].argmax(axis=1))]
-            X[:, j], start = np.where(codes == GAP, np.nan, codes), start + len(own)
+        for j, known in self.codes.items():
+            codes = known[np.ravel(features[:, start : start + len(known)].argmax(axis=1))]
+            X[:, j], start = np.where(codes == GAP, np.nan, codes), start + len(known)
         return X
 
     def codes_in(self, features: Rows) -> dict[int, Array]:
         """For each column of categories, the codes whose indicators are not all zero."""
         start, found = features.shape[-1] - self.indicators, {}
-        for j, own in self.codes.items():
-            found[j] = own[np.unique(features[:, start : start + len(own)].nonzero()[1])]
-            start += len(own)
+        for j, codes in self.codes.items():
+            found[j] = codes[np.unique(features[:, start : start + len(codes)].nonzero()[1])]
+            start += len(codes)
         return found
 
     def feature_names(self, schema: Schema, names: Array) -> Array:
         """Given the columns' names. An indicator is called "column=category"."""
-        indicated = [(j, code) for j, own in self.codes.items() for code in own]
+        indicated = [(j, code) for j, codes in self.codes.items() for code in codes]
         indicated += [(j, GAP) for j in self.marked]
         indicators = [f"{names[j]}={_category(schema, j, code)}" for j, code in indicated]
         return np.array([*map(str, names[self.numeric_columns(len(names))]), *indicators], object)
@@ -145,8 +145,8 @@ class Encoding(Storable):
         def name(column: int) -> str:
             return repr(column if names is None else names[column])
 
-        for j, own in self.codes.items():
-            if len(new := np.setdiff1d(_codes(X, j), own)):
+        for j, codes in self.codes.items():
+            if len(new := np.setdiff1d(_codes(X, j), codes)):
                 found = schema.listed_categories(j, new)
                 fate = "unusual" if self.unseen else "in none of the known ones"
                 notice(

@@ -143,8 +143,8 @@ class Records(Frame):
         lengths = {name: len(values) for name, values in columns.items()}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"The columns of X differ in length: {lengths}.")
-        own = [np.fromiter(values, object, len(values)) for values in columns.values()]
-        super().__init__(np.column_stack(own) if own else np.zeros((1, 0)))
+        arrays = [np.fromiter(values, object, len(values)) for values in columns.values()]
+        super().__init__(np.column_stack(arrays) if arrays else np.zeros((1, 0)))
         self.columns = list(columns)
         self.names = column_names(self)
 
@@ -211,8 +211,8 @@ class TableFrame(Frame):
         if table.implementation.is_pandas():  # which casts a wide table far sooner by itself
             return np.asarray(table.to_native().to_numpy(np.float64, na_value=np.nan))
         if table.implementation.is_pyarrow():  # whose own cast refuses to round large integers
-            own = (each.cast("float64", safe=False) for each in table.to_native().columns)
-            return np.column_stack([each.to_numpy() for each in own])
+            floats = (each.cast("float64", safe=False) for each in table.to_native().columns)
+            return np.column_stack([each.to_numpy() for each in floats])
         return np.asarray(table.select(narwhals.all().cast(narwhals.Float64)).to_numpy())
 
     def values(self, column: int) -> list[Any]:
@@ -223,16 +223,16 @@ class TableFrame(Frame):
     def times(self, column: int) -> Array:
         import narwhals
 
-        own, declared = self._table[:, column], self._types[column]
+        series, declared = self._table[:, column], self._types[column]
         if getattr(declared, "time_zone", None):
-            own = own.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         kind = "timedelta64" if declared == narwhals.Duration else "datetime64"
-        if own.implementation.is_pandas():  # whose Arrow columns give objects, with NA for a gap
-            own = narwhals.from_native(
-                own.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]"),
+        if series.implementation.is_pandas():  # whose Arrow columns give objects, with NA for a gap
+            series = narwhals.from_native(
+                series.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]"),
                 series_only=True,
             )
-        return np.asarray(own.to_numpy(), f"{kind}[{getattr(declared, 'time_unit', 'D')}]")
+        return np.asarray(series.to_numpy(), f"{kind}[{getattr(declared, 'time_unit', 'D')}]")
 
 
 def frame_of(X: Any) -> Frame | None:

@@ -34,7 +34,7 @@ class Schema(Storable):
     target: str | None = None
 
     def _of_kind(self, kind: type) -> dict[int, Any]:
-        return {j: own for j, own in sorted(self.columns.items()) if isinstance(own, kind)}
+        return {j: column for j, column in sorted(self.columns.items()) if isinstance(column, kind)}
 
     @cached_property
     def categories(self) -> dict[int, tuple[Any, ...]]:
@@ -106,11 +106,11 @@ class Schema(Storable):
         """Rows as `read` takes them: with categories for codes, and gaps in unused columns."""
         if not (self.categories or self.unused):
             return X
-        has_text = any(isinstance(v, str) for own in self.categories.values() for v in own)
+        has_text = any(isinstance(v, str) for values in self.categories.values() for v in values)
         X = X.toarray() if sparse.issparse(X) else X
         shown = X.astype(object if has_text else float)
         shown[:, self.unused] = np.nan
-        for j, own in self.categories.items():
+        for j, values in self.categories.items():
             codes = np.nan_to_num(X[:, j], nan=GAP).astype(int)
-            shown[:, j] = np.array([*own, np.nan], object)[codes]
+            shown[:, j] = np.array([*values, np.nan], object)[codes]
         return shown

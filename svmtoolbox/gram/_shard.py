@@ -149,13 +149,13 @@ def choose(
     is_kept = _find(xp, numbers, arrays.send(request.kept))[0]
     chosen = [xp.nonzero(is_kept)[0]]
     for end in range(2 * len(request.levels)):
-        own = xp.nonzero((ends == end) & ~is_kept)[0]
-        if own.shape[0]:
-            pull = xp.take(gradient, own) * (-1.0 if end % 2 else 1.0)
+        at_end = xp.nonzero((ends == end) & ~is_kept)[0]
+        if at_end.shape[0]:
+            pull = xp.take(gradient, at_end) * (-1.0 if end % 2 else 1.0)
             excess = pull - float(request.levels[end // 2]) * (-1.0 if end % 2 else 1.0)
-            priority = xp.where(excess > 0, excess / xp.take(draws, own), excess)
-            first = xp.argsort(-priority, stable=True)[: min(request.each, own.shape[0])]
-            chosen.append(xp.take(own, xp.concat([first, xp.argmax(pull)[None]])))
+            priority = xp.where(excess > 0, excess / xp.take(draws, at_end), excess)
+            first = xp.argsort(-priority, stable=True)[: min(request.each, at_end.shape[0])]
+            chosen.append(xp.take(at_end, xp.concat([first, xp.argmax(pull)[None]])))
     return xp.sort(xp.unique_values(xp.concat(chosen)))
 
 

@@ -73,12 +73,12 @@ class StoredRows:
         n, self.dtype, self._segments = len(segments), np.dtype(dtype), segments
         lines = int(min(n, size / (n * self.dtype.itemsize)))
         self._members = [np.flatnonzero(segments == k) for k in range(segments.max() + 1)]
-        self._caches = [RowCache(np.empty((lines, len(own)), dtype), n) for own in self._members]
+        self._caches = [RowCache(np.empty((lines, len(cols)), dtype), n) for cols in self._members]
         self.delay = 0
         self.nbytes = lines * n * self.dtype.itemsize
         self._place = np.empty(n, int)  # of each column, within its segment
-        for own in self._members:
-            self._place[own] = np.arange(len(own))
+        for cols in self._members:
+            self._place[cols] = np.arange(len(cols))
         self._owed = np.zeros((len(self._members), n), int) if dtype is np.float64 else None
         self._batch, self._is_symmetric = int(min(size / 32, _BATCH_VALUES)), is_symmetric
 
@@ -105,29 +105,29 @@ class StoredRows:
             self._fill(compute, cols, rows, out)
             return
         for k, where in parts:
-            cache, own = self._caches[k], cols[where]
+            cache, wanted = self._caches[k], cols[where]
             slots = cache.slot[rows]
             stored, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-            _copy(cache.lines, slots[stored], self._place[own], out, stored, where)
-            values = np.empty((len(missing), len(own)), self.dtype)
-            self._fill(compute, own, rows[missing], values)
+            _copy(cache.lines, slots[stored], self._place[wanted], out, stored, where)
+            values = np.empty((len(missing), len(wanted)), self.dtype)
+            self._fill(compute, wanted, rows[missing], values)
             _copy(values, *map(np.arange, values.shape), out, missing, where)
 
     def product(self, rows: Array, cols: Array, coefficients: Array, compute: Compute) -> Array:
         """K[rows, cols] @ coefficients, by symmetry from the rows that `cols` names."""
         result = np.empty(len(rows))
         for k, where in self._by_segment(rows):
-            cache, own = self._caches[k], rows[where]
+            cache, wanted = self._caches[k], rows[where]
             cache.keep(cols, partial(self._fill, compute, self._members[k]))
-            out, batch = np.zeros(len(own)), max(self._batch // len(own), 1)
+            out, batch = np.zeros(len(wanted)), max(self._batch // len(wanted), 1)
             for start in range(0, len(cols), batch):
                 part, weights = cols[start : start + batch], coefficients[start : start + batch]
                 slots = cache.slot[part]
                 if slots.min() >= 0:
-                    _combine(cache.lines, slots, self._place[own], weights, out)
+                    _combine(cache.lines, slots, self._place[wanted], weights, out)
                 else:
-                    values = np.empty((len(part), len(own)), self.dtype)
-                    self.block(part, own, compute, values)
+                    values = np.empty((len(part), len(wanted)), self.dtype)
+                    self.block(part, wanted, compute, values)
                     _combine(values, *map(np.arange, values.shape), weights, out)
             result[where] = out
         return result

@@ -160,9 +160,9 @@ def _read_classes(
         sigmoids = np.empty((len(rho), 2))
     for p, (i, j, k, sign) in enumerate(class_pairs(order)):
         rows = np.append(members[i], members[j])
-        own = np.append(coefficients[members[i], j - 1], coefficients[members[j], i])
+        of_pair = np.append(coefficients[members[i], j - 1], coefficients[members[j], i])
         targets = np.repeat([1.0, -1.0], sizes[[i, j]])
-        parts[k] = _part(rows, sign * targets, sign * own, float(sign * rho[p]))
+        parts[k] = _part(rows, sign * targets, sign * of_pair, float(sign * rho[p]))
         if sigmoids is not None:
             sigmoids[k] = -A[p], -sign * B[p]
     fields = {"classes": classes, "class_weights": np.ones(count), "sigmoids": sigmoids}

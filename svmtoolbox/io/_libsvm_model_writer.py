@@ -188,13 +188,13 @@ def write_libsvm_model(
     ranges = _ranges(model, range_file, first_index)
     rhos = [part.offset if ranges and ranges.is_centred else part.b for part in model.binary_models]
     if model.task.has_classes:
-        rows, coefficients, own = _class_fields(model, rhos)
+        rows, coefficients, task_fields = _class_fields(model, rhos)
     else:
         rows, part = model.support, model.binary_models[0]
-        coefficients, own = part.on(rows)[:, None], {"rho": rhos}
+        coefficients, task_fields = part.on(rows)[:, None], {"rho": rhos}
     vectors = (ranges.scaled if ranges else sparse.csr_array)(model.data.X[rows])
     fields: dict[str, Any] = {name: [value] for name, value in parameters.items()}
-    fields |= {"nr_class": [coefficients.shape[1] + 1], "total_sv": [len(rows)]} | own
+    fields |= {"nr_class": [coefficients.shape[1] + 1], "total_sv": [len(rows)]} | task_fields
     if not model.is_imported:  # else the file only repeats the one that was read
         _check_agreement(
             _relative_error(

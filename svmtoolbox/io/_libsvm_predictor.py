@@ -46,8 +46,8 @@ def _sums(terms: Array, class_sizes: list[int]) -> Array:
     """
     count = len(class_sizes)
     sums = np.zeros((count, count))
-    for c, own in enumerate(np.split(terms, np.cumsum(class_sizes)[:-1])):
+    for c, of_class in enumerate(np.split(terms, np.cumsum(class_sizes)[:-1])):
         so_far = np.append(sums[:c, c], np.zeros(count - 1 - c))
-        totals = np.cumsum(np.vstack([so_far, own]), axis=0)[-1]
+        totals = np.cumsum(np.vstack([so_far, of_class]), axis=0)[-1]
         sums[:c, c], sums[c, c + 1 :] = totals[:c], totals[c:]
     return sums[np.triu_indices(count, 1)]

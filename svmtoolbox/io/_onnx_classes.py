@@ -93,7 +93,7 @@ def _coupled(r: Value, count: int) -> Value:
     A = (R * R).sum(1) * identity - R * R.apply("Transpose", perm=[0, 2, 1]) + 1.0
     p = A.take([0], 2) * 0.0 + 1.0
     for k in range(count):
-        row, own = A.take([k]), identity[:, [k]]
-        factors = (A.take([k], 2) - own) / row.take([k], 2)
+        row, unit = A.take([k]), identity[:, [k]]
+        factors = (A.take([k], 2) - unit) / row.take([k], 2)
         A, p = A - factors * row, p - factors * p.take([k])
     return p.take(0, 2)

@@ -70,9 +70,9 @@ def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
     kinds = {kind: name for name, kind in _KINDS.items()}
     return {
         "columns": [
-            [j, kinds[type(own)], asdict(own)] for j, own in sorted(schema.columns.items())
+            [j, kinds[type(column)], asdict(column)] for j, column in sorted(schema.columns.items())
         ],
-        "codes": [[j, own.tolist()] for j, own in encoding.codes.items()],
+        "codes": [[j, codes.tolist()] for j, codes in encoding.codes.items()],
         "gappy": encoding.gappy,
         "unseen": encoding.unseen,
         "target": schema.target,
@@ -83,11 +83,11 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     require_names(stored, ("categories", "units", "target"), "it")
     require(type(stored["categories"]) is type(stored["units"]) is list, "a list is missing")
     columns: list[tuple[int, Column]]
-    columns = [(j, CategoryColumn(_categories(own))) for j, own, _ in stored["categories"]]
+    columns = [(j, CategoryColumn(_categories(values))) for j, values, _ in stored["categories"]]
     columns += [(j, TimeColumn.counting(unit)) for j, unit in stored["units"]]
     require(len(dict(columns)) == len(columns), "a column is impossible")
     upgraded = stored_schema(Schema(dict(columns), stored["target"]), Encoding())
-    upgraded["codes"] = [[j, own] for j, _, own in stored["categories"]]
+    upgraded["codes"] = [[j, codes] for j, _, codes in stored["categories"]]
     return dict(json.loads(json.dumps(upgraded)))
 
 
@@ -113,9 +113,9 @@ def read_columns(
         columns = [*schema.columns, *(encoding.gappy or ())]
         is_inside = all(type(j) is int and 0 <= j < numeric + others for j in columns)
         require(is_inside and numeric >= 0, "a column is impossible")
-        for j, own in schema.categories.items() if not is_encoded else ():
+        for j, values in schema.categories.items() if not is_encoded else ():
             found = dense_column(X, j)
-            require(np.isin(found[~np.isnan(found)], range(len(own))).all(), "X has other codes")
+            require(np.isin(found[~np.isnan(found)], range(len(values))).all(), "X has other codes")
     for name, _ in settings.treatments or ():
         require(
             schema.columns and _is_name(name),
@@ -137,7 +137,7 @@ def _read_schema(stored: dict[str, Any], settings: FitSettings) -> tuple[Schema,
     schema = Schema({j: _column(*rest) for j, *rest in stored["columns"]}, stored["target"])
     require(len(schema.columns) == len(stored["columns"]), "a column is impossible")
     require([j for j, _ in stored["codes"]] == list(schema.categories), "a column lacks its codes")
-    codes = {j: _codes(own, len(schema.categories[j])) for j, own in stored["codes"]}
+    codes = {j: _codes(listed, len(schema.categories[j])) for j, listed in stored["codes"]}
     gappy = stored["gappy"]
     if gappy is not None or settings.missing == "mark":
         numeric = set(gappy) - {*codes, *schema.unused}

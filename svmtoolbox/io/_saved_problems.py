@@ -73,8 +73,8 @@ def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
 
     parts = []
     for k, (offset, b, tube, objective, gap, violation, *costs) in enumerate(figures.tolist()):
-        own = {name: pieces[name][k] for name in pieces}
-        details: dict[str, Any] = {name: own[name] for name in _SINCE_FORMAT_2 if name in own}
+        piece = {name: pieces[name][k] for name in pieces}
+        details: dict[str, Any] = {name: piece[name] for name in _SINCE_FORMAT_2 if name in piece}
         details["algorithm"] = "" if algorithms[k] == _UNKNOWN else algorithms[k]
         results = (
             str(statuses[k]),
@@ -85,8 +85,8 @@ def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
             int(costs[1]),
             costs[2],
         )
-        solution = Solution(*results, own["beta"], history_table(own["history"]), **details)
-        per_row = {name: own[name] for name in _PER_ROW}
+        solution = Solution(*results, piece["beta"], history_table(piece["history"]), **details)
+        per_row = {name: piece[name] for name in _PER_ROW}
         parts.append(BinaryModel(offset=offset, b=b, solution=solution, tube=tube, **per_row))
 
     for part, implied in zip(parts, _implied_sets(replace(model, binary_models=parts))):

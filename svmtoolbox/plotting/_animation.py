@@ -83,8 +83,8 @@ def animate(
 
 def _named(trainers: Any, machine: Machine) -> dict[str, Trainer]:
     if trainers is None:
-        own = machine.fit_settings().trainer
-        return {type(own).__name__: own}
+        trainer = machine.fit_settings().trainer
+        return {type(trainer).__name__: trainer}
     return named_trainers(trainers, machine, takes_scikit_learn=False)
 
 
@@ -129,7 +129,7 @@ class _Stage:
     def moments(self, count: int) -> list[float]:
         """At most `count` at which some trainer took a step, from when all have taken one."""
         times = np.unique(np.concatenate(self._times))
-        times = times[times >= max(own[0] for own in self._times)]
+        times = times[times >= max(each[0] for each in self._times)]
         return [*times[_thinned(len(times) - 1, count - 1)], times[-1]]
 
     def prepare(self, moments: list[float], is_own_figure: bool) -> None:
@@ -155,14 +155,16 @@ class _Stage:
 
     def _pictures(self, moment: float) -> list[Picture]:
         pictures = [Picture(ax, self._look) for ax in self._panels]
-        for picture, (name, own), times in zip(pictures, self._recordings.items(), self._times):
-            step = own.steps[int(np.searchsorted(times, moment, side="right")) - 1]
-            machine = own.machine_after(step)
+        for picture, (name, recording), times in zip(
+            pictures, self._recordings.items(), self._times
+        ):
+            step = recording.steps[int(np.searchsorted(times, moment, side="right")) - 1]
+            machine = recording.machine_after(step)
             picture.ax.clear()
             self._view.draw(picture, machine).single_out(step.working_rows, "working set")
             solution, when = machine.model_.solution, f"iteration {step.iterations}"
             when += f", {1000 * step.seconds:.3g} ms" * self._shows_seconds
-            when += f", {solution.status}" * (machine is own.fitted)
+            when += f", {solution.status}" * (machine is recording.fitted)
             figures = f"objective {solution.objective:.5g}, {ask.sizes_of_sets(machine)}"
             heading = f"{name}: {when}" if len(pictures) == 1 else f"{name}\n{when}"
             label(picture.ax, title="\n".join(filter(None, [heading, figures, self._view.title])))

@@ -48,8 +48,8 @@ def winners(machine: Machine, rows: Rows) -> Array:
     return np.select([np.asarray(predicted) == label for label in known], range(len(known)), -1)
 
 
-def own_predictions(machine: Machine) -> Array:
-    """Those on the training rows. What training left is used if it will do."""
+def training_predictions(machine: Machine) -> Array:
+    """The predictions on the training rows. A stock machine reuses the outputs of its fit."""
     model, data = machine.model_, machine.model_.given_data
     if not is_stock(machine):
         return np.asarray(machine.predict(data.as_given(np.arange(len(data)))))

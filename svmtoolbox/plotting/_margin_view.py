@@ -26,8 +26,8 @@ def margin_view(machine: Machine) -> View:
         if not model.has_bounds:
             raise ValueError('This machine no longer holds y, which view="margin" needs.')
         return AgainstActual()
-    is_own = _has_own_regions(machine)
-    return ClassBands(model) if is_own or model.level is None else AcrossF(model)
+    needs_bands = _has_own_regions(machine) or model.level is None
+    return ClassBands(model) if needs_bands else AcrossF(model)
 
 
 def _has_own_regions(machine: Machine) -> bool:
@@ -84,7 +84,7 @@ class ClassBands(View):
             data, labels, predictions = (
                 machine.model_.given_data,
                 ask.labels(machine),
-                ask.own_predictions(machine),
+                ask.training_predictions(machine),
             )
         names = list(dict.fromkeys([*labels.tolist(), *predictions.tolist()]))
         places = dict(zip(names, range(len(names))))
@@ -122,8 +122,8 @@ def _margins_and_predictions(model: Model) -> tuple[Array, Array]:
     for start in range(0, len(data), size):
         f, y = model.values(data.X[start : start + size]), data.y[start : start + size]
         predictions = model.predictions(f)
-        own = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
-        found.append((model.margins(f, own), predictions))
+        codes = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
+        found.append((model.margins(f, codes), predictions))
     margins, predictions = map(np.concatenate, zip(*found))
     return margins, predictions
 
@@ -133,7 +133,7 @@ class AgainstActual(View):
 
     def draw(self, picture: Picture, machine: Machine) -> Marks:
         data = machine.model_.given_data
-        marks = Marks(picture, data, np.column_stack([data.y, ask.own_predictions(machine)]))
+        marks = Marks(picture, data, np.column_stack([data.y, ask.training_predictions(machine)]))
         ends = np.quantile(data.y[marks.shown], [0, 1])
         regions.tube(picture, ends, ends, ask.tube(machine), "predicted = actual")
         marks.classes(NO_LABELS)

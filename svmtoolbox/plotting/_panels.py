@@ -78,8 +78,8 @@ def plot_panels(
         rows, columns, subplot_kw={"projection": views[0].projection}, **options
     )
     pictures = [Picture(ax, look) for ax in sheet.flat]
-    for picture, own, each, point in zip(pictures, views, fitted, points):
-        own.draw(picture, each)
+    for picture, chosen, each, point in zip(pictures, views, fitted, points):
+        chosen.draw(picture, each)
         settings = [f"{name.removeprefix('kernel__')} = {short(v)}" for name, v in point.items()]
         heading = ", ".join(settings) if sum(map(len, settings)) < 30 else "\n".join(settings)
         label(picture.ax, title=f"{heading}\n{ask.sizes_of_sets(each)}")

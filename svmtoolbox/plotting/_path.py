@@ -46,8 +46,8 @@ def _draw_alpha(ax: Any, pieces: PathPieces, Cs: Array, rows: Array | None) -> N
     shares = (np.array([pieces.alpha(C) / C for C in reached]) / part.weights).T
     entries, palette = [], colours(2)
     for sign, colour, name in zip((-1, 1), palette, pieces.model.classes.tolist()):
-        own = shares[part.targets == sign]
-        lines = list(np.stack([np.broadcast_to(Cs, own.shape), own], axis=2))
+        of_class = shares[part.targets == sign]
+        lines = list(np.stack([np.broadcast_to(Cs, of_class.shape), of_class], axis=2))
         shade = faint(colour, 0.7 if rows is None else 0.2)
         ax.add_collection(LineCollection(lines, colors=shade, linewidths=thickness(0.7)))
         entries.append((sample(color=colour), name))

@@ -38,8 +38,8 @@ def moved_rows(before: Any, after: Any) -> Array:
     old: Any = (
         [part.coefficients for part in before.model_.binary_models] if before else [0.0] * len(new)
     )
-    moved = (~np.isclose(part.coefficients, own, rtol=1e-9, atol=0) for part, own in zip(new, old))
-    return np.unique(np.concatenate([part.rows[own] for part, own in zip(new, moved)]))
+    moved = (~np.isclose(part.coefficients, was, rtol=1e-9, atol=0) for part, was in zip(new, old))
+    return np.unique(np.concatenate([part.rows[mask] for part, mask in zip(new, moved)]))
 
 
 def fit_quietly(machine: Machine, points: Points) -> Any:

@@ -142,8 +142,8 @@ class Slice:
     def evaluate(self, function: Callable[[Rows], Array], ticks: list[Array]) -> Array:
         """A function of whole rows at every combination of `ticks`, laid out as by `meshgrid`."""
         ticks = [
-            self._codes[k].take(own.round().astype(int), mode="clip") if k in self._codes else own
-            for k, own in zip(self.features, ticks)
+            self._codes[k].take(at.round().astype(int), mode="clip") if k in self._codes else at
+            for k, at in zip(self.features, ticks)
         ]
         mesh = np.meshgrid(*ticks)
         chosen = np.column_stack([grid.ravel() for grid in mesh])

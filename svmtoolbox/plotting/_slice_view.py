@@ -81,7 +81,7 @@ class SliceView(View):
         data, f = machine.model_.given_data, self._over(ask.values, machine)
         regions.tube(picture, self._ticks[0], f, ask.tube(machine), "f(x)")
         label(picture.ax, y=data.schema.target or "y")
-        heights = data.y if machine.model_.has_bounds else ask.own_predictions(machine)
+        heights = data.y if machine.model_.has_bounds else ask.training_predictions(machine)
         marks = Marks(picture, data, np.column_stack([self._cut.points, heights]))
         marks.classes(ask.classes(machine))
         return marks

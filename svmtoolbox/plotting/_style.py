@@ -103,7 +103,7 @@ def _for_each(name: str, given: Any, is_one: bool, labels: Array, usual: list[An
         for unknown in (label for label in given if label not in labels.tolist()):
             known = "there are none" if labels is NO_LABELS else f"they are {listed(labels)}"
             raise ValueError(f"{name} names {unknown!r}, which is not among the classes: {known}.")
-        return [given.get(label, own) for label, own in zip(labels.tolist(), usual)]
+        return [given.get(label, default) for label, default in zip(labels.tolist(), usual)]
     if np.ndim(np.array(given, object)) == 0 or len(given) < len(labels):
         raise ValueError(
             f"{name} must be one value, a dict by class, or a list of {len(labels)}, not {given!r}."

@@ -174,8 +174,10 @@ class Certificate:
         if magnifies_residuals(problem):
             room = np.minimum(beta - problem.lower, problem.upper - beta)
             for number, total in enumerate(problem.totals):
-                own = np.flatnonzero(problem.group == number)
-                beta[own] = balanced(beta[own], room[own], total, gradient.magnitudes[own])
+                members = np.flatnonzero(problem.group == number)
+                beta[members] = balanced(
+                    beta[members], room[members], total, gradient.magnitudes[members]
+                )
         gradient.move(gradient.everything, beta)
 
     def _correct(self) -> None:
@@ -261,11 +263,11 @@ class Certificate:
         multipliers = self.conditions.levels()[: len(problem.totals)]
         free = self.conditions.free(gradient.active)
         for number in range(len(multipliers)):
-            own = free[problem.group[free] == number]
-            if len(own) and self.is_out_of_reach:  # a wild row's gradient is mostly error
-                own = own[bounds[own] <= max(self.target, 100 * bounds[own].min())]
-            if len(own):
-                multipliers[number] = gradient.values[own].sum() / len(own)
+            members = free[problem.group[free] == number]
+            if len(members) and self.is_out_of_reach:  # a wild row's gradient is mostly error
+                members = members[bounds[members] <= max(self.target, 100 * bounds[members].min())]
+            if len(members):
+                multipliers[number] = gradient.values[members].sum() / len(members)
         return multipliers
 
 

@@ -66,11 +66,11 @@ class Conditions:
 
     def worst_pair(self) -> tuple[int, int]:
         (beta, lower, upper, group), active = self.variables, self._gradient.active
-        own = active[group[active] == np.argmax(self.top - self.bottom)]
-        g = self._gradient.values[own]
-        i = np.argmax(np.where(beta[own] < upper[own], g, -np.inf))
-        j = np.argmin(np.where(beta[own] > lower[own], g, np.inf))
-        return int(own[i]), int(own[j])
+        members = active[group[active] == np.argmax(self.top - self.bottom)]
+        g = self._gradient.values[members]
+        i = np.argmax(np.where(beta[members] < upper[members], g, -np.inf))
+        j = np.argmin(np.where(beta[members] > lower[members], g, np.inf))
+        return int(members[i]), int(members[j])
 
     def violators(self, count: int, kept: Array, among: Array) -> Array:
         g = self._gradient.values

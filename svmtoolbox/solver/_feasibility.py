@@ -98,16 +98,19 @@ def feasible(problem: DualProblem, beta: Array) -> Array:
         beta[near] = bound[near]
     for number, total in enumerate(problem.totals):
         members = np.flatnonzero(problem.group == number)
-        own = beta[members]
-        missing, rounding = total - own.sum(), 1e-13 * max(abs(total), np.abs(own).max(initial=0))
+        values = beta[members]
+        missing, rounding = (
+            total - values.sum(),
+            1e-13 * max(abs(total), np.abs(values).max(initial=0)),
+        )
         if abs(missing) <= rounding:
             continue
-        at_bound = (own == lower[members]) | (own == upper[members])
+        at_bound = (values == lower[members]) | (values == upper[members])
         bound = upper if missing > 0 else lower
-        suffices = np.abs(bound[members[~at_bound]] - own[~at_bound]).sum() > 2 * abs(missing)
-        among = np.flatnonzero(~at_bound if suffices else own != bound[members])
+        suffices = np.abs(bound[members[~at_bound]] - values[~at_bound]).sum() > 2 * abs(missing)
+        among = np.flatnonzero(~at_bound if suffices else values != bound[members])
         # Free variables go first, then those that move towards zero, and ties in a shuffled order.
-        order = np.argsort(2 * at_bound[among] + (own[among] * missing >= 0) + scatter(among))
+        order = np.argsort(2 * at_bound[among] + (values[among] * missing >= 0) + scatter(among))
         group, members = members, members[among[order]]
         bound = bound[members]
         room = np.abs(bound - beta[members])

@@ -160,10 +160,10 @@ def _blocks(gram: Gram, rows: Array, spans: Array, lines: Array, cols: Array) ->
     sizes, line = spans[:, 1] - spans[:, 0], 0
     K = np.empty((sizes.sum(), sizes.max()))
     for start, end in spans.tolist():
-        cols[start:end] = own = np.arange(end - start)
-        lines[start:end] = line + own
-        K[line : line + len(own), : len(own)] = gram.block(rows[start:end], rows[start:end])
-        line += len(own)
+        cols[start:end] = places = np.arange(end - start)
+        lines[start:end] = line + places
+        K[line : line + len(places), : len(places)] = gram.block(rows[start:end], rows[start:end])
+        line += len(places)
     return K, lines, cols
 
 

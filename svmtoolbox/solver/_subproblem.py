@@ -64,10 +64,12 @@ class Subproblem:
         self.groups, self.resolution = len(conditions.top), certificate.resolution
         self.is_due = False
         self._fetch, self._spent = fetch, 0.0
-        own = [each[variables] for each in conditions.variables]
+        arrays = [each[variables] for each in conditions.variables]
         if len(slot) > count:
-            own = [np.append(a, a.dtype.type(end)) for a, end in zip(own, (0, -np.inf, np.inf, 0))]
-        self.beta, self.lower, self.upper, self.group = own
+            arrays = [
+                np.append(a, a.dtype.type(end)) for a, end in zip(arrays, (0, -np.inf, np.inf, 0))
+            ]
+        self.beta, self.lower, self.upper, self.group = arrays
 
         lines = aligned(2 * K.shape[1], K.dtype.type).reshape(2, -1)
         lines[:, count:] = 0

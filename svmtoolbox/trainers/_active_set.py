@@ -171,11 +171,11 @@ def _expand(group: Array, free: Any, entering: int, moving: Array, d: Array) -> 
     if entering >= 0:
         moving[count], d[count] = entering, -1.0
         count += 1
-    own = count
+    before_references = count
     for number in range(len(references)):
         if references[number] >= 0:
             moving[count], d[count] = references[number], 0.0
-            for k in range(own):
+            for k in range(before_references):
                 if group[moving[k]] == number:
                     d[count] -= d[k]
             count += 1
@@ -306,11 +306,11 @@ class _FreeSet:
         """Factorise on the free variables of a warm start. Any that would make the factor singular
         stay where they are, until they are priced like the rest."""
         while len(waiting) and self.size < self._state.problem.rank:
-            own, batch = self.variables(), self.room_for_candidates
-            self.renumber(chosen := np.concatenate([own, waiting[:batch]]))
+            held, batch = self.variables(), self.room_for_candidates
+            self.renumber(chosen := np.concatenate([held, waiting[:batch]]))
             subproblem, waiting = self._state.subproblem(chosen), waiting[batch:]
             each = int(_OPERATIONS / len(chosen) ** 2) + 1
-            for start in range(len(own), len(chosen), each):
+            for start in range(len(held), len(chosen), each):
                 checkpoint()
                 candidates = np.arange(start, min(start + each, len(chosen)))
                 _adopt(subproblem.K, *self._arguments(subproblem), candidates)

@@ -178,13 +178,13 @@ def _centre(start: Array, lower: Array, upper: Array, groups: Array, size: float
     `size` from it. Where a sum leaves no choice, its variables stay on their bounds."""
     low = np.where(lower > -np.inf, lower, np.where(upper < np.inf, upper, size) - 2 * size)
     beta = (low + np.where(upper < np.inf, upper, low + 2 * size)) / 2
-    for own in groups:
-        missing = (start - beta)[own].sum()
-        room = ((upper if missing > 0 else lower) - beta)[own]
+    for in_group in groups:
+        missing = (start - beta)[in_group].sum()
+        room = ((upper if missing > 0 else lower) - beta)[in_group]
         if np.isinf(room).any():
-            beta[own] += missing * np.isinf(room) / np.isinf(room).sum()
+            beta[in_group] += missing * np.isinf(room) / np.isinf(room).sum()
         elif abs(missing) < (1 - 1e-12) * abs(room.sum()):
-            beta[own] += missing * room / room.sum()
+            beta[in_group] += missing * room / room.sum()
         else:
-            beta[own] = (upper if missing > 0 else lower)[own]
+            beta[in_group] = (upper if missing > 0 else lower)[in_group]
     return np.asarray(beta)

@@ -52,5 +52,5 @@ def uncentred(model: Model) -> Model:
     if model.space.evaluator.is_centred:
         gram = model.settings.gram(model.data, space)
         outputs = [part.expansion_at(gram, part.rows) + part.offset for part in parts]
-        parts = [replace(p, offset=p.b, outputs=own) for p, own in zip(parts, outputs)]
+        parts = [replace(p, offset=p.b, outputs=values) for p, values in zip(parts, outputs)]
     return replace(model, space=space, binary_models=parts)

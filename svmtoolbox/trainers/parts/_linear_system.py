@@ -25,14 +25,14 @@ class LinearSystem:
         width = _PANEL if n > _ONE_PANEL else _ONE_PANEL
         for first in range(0, n, width):
             checkpoint()
-            own = slice(first, first + width)
-            panel = matrix[first:, own].copy()
-            np.fill_diagonal(panel, diagonal[own])
+            columns = slice(first, first + width)
+            panel = matrix[first:, columns].copy()
+            np.fill_diagonal(panel, diagonal[columns])
             if first:
                 _subtract_earlier_columns(panel, L[first:, :first], threads)
-            _factorise(panel, diagonal[own])
+            _factorise(panel, diagonal[columns])
             for at in row_blocks(L[first:]):  # the first panel touches all of L's memory
-                L[first:][at, own] = panel[at]
+                L[first:][at, columns] = panel[at]
 
     def solve(self, values: Array) -> Array:
         x = np.array(values, float)

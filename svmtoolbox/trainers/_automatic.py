@@ -19,7 +19,38 @@ from ._smo import pair_steps_on_each
 _CHUNKING, _ACTIVE_SET = Chunking(), ActiveSet()
 _NEWTON, _COORDINATES = Newton(), CoordinateDescent()
 
-_MOST_FREE = 2000  # free variables, beyond which the active-set method hands back
+
+# The cost model. Times are rough, in nanoseconds, for n variables and d features. After a change,
+# run examples/benchmarks/trainers.py, which times Automatic's choices against every other trainer.
+
+# Choosing a trainer that works on w.
+_LEAST_TO_TRY = 512  # variables. With no more, working sets are always used.
+_LEAST_TO_COMMIT = 1000  # variables. With no more, pair steps are always tried first.
+_TALL = 4  # variables for each feature, above which Newton is considered
+_NEWTON_START_NS = 1.5e7  # for a fit of any size
+_NEWTON_FACTOR_NS = 6  # times d^3, for all of a fit's factorisations
+_NEWTON_PASS_NS = 120  # times n d, for all of a fit's passes over the features
+_CHUNKING_PASSES = 3  # over the n^2 kernel values, in a fit with few pair steps
+_SPARSE_NEWTON_LIMIT = 3000  # d^3 / n, below which Newton wins on sparse rows
+_COORDINATE_DENSITY = 0.05  # stored values in a row / d, below which coordinate descent wins
+_TRIAL_SHARE = 0.02  # of Newton's time, to spend first on pair steps if the winner is unclear
+_IDLE_ROUNDS = 12  # that fail to halve the violation, after which such a trainer is dropped
+
+# Leaving Chunking for ActiveSet.
+_PAIR_STEP_NS, _PAIR_SCAN_NS = 60, 0.3  # for a step, and for each variable in its working set
+_UPDATE_NS = 0.15  # for each kernel value in the gradient's update after a working set
+_EASY_STEPS = 4  # pair steps for each variable. A working set that takes fewer was easy.
+_FAR_GAIN = 0.2  # share of the objective. A round that gains more was far from the optimum.
+_BASE_STEPS, _STEPS_PER_FREE = 100, 2  # ActiveSet's steps: in any fit, and for each free variable
+_STEPS_PER_SUPPORT = 20  # and for each support vector, times the last round's share of gain
+_ACTIVE_STEP_NS = 1000  # for one such step, plus 1 ns for each active variable
+_BLOCK_ENTRY_NS = 0.5  # and for each kernel value between a free variable and a priced one
+_EXTRA_PRICED = 128  # variables that a step prices beside the free ones
+_FREE_SET_SHARE = 0.7  # of the largest free set that fits in memory. With more, Chunking goes on.
+
+# Leaving ActiveSet again, once its free set is beyond both of these.
+_MOST_FREE = 2000  # variables
+_MOST_GROWTH = 1.5  # times the free set that it began with
 
 
 class Automatic(Trainer):
@@ -55,7 +86,7 @@ class Automatic(Trainer):
             yield from _while_it_gains(state, state.hand_to(first_choice))
         yield from _chunk_until_it_crawls(state, may_leave_early=True)
         with suppress(FreeSetTooLarge):
-            most_free = max(_MOST_FREE, 1.5 * state.free_count)
+            most_free = max(_MOST_FREE, _MOST_GROWTH * state.free_count)
             for taken in state.hand_to(_ACTIVE_SET):
                 yield taken
                 if state.free_count > most_free:
@@ -73,28 +104,28 @@ def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
     """The trainer that works on w, if one may be quicker than working sets; and the nanoseconds of
     pair steps to try first. Those win if they are few, as at a small C."""
     problem, n = state.problem, len(state.problem)
-    F = problem.gram.features() if n > 512 and problem.unit is not None else None
+    F = problem.gram.features() if n > _LEAST_TO_TRY and problem.unit is not None else None
     if F is None:
         return None, 0.0
     d, stored = F.dimension, F.stored_values
-    is_tall = n > 4 * d and newton_obstacle(problem, state.memory) is None
-    newtons_cost = 1.5e7 + 6 * d**3 + 120 * n * d
-    chunkings_cost = 3 * n**2 * problem.gram.evaluator.cost  # with few pair steps
-    is_surely_quicker = newtons_cost < chunkings_cost if stored is None else d**3 < 3000 * n
-    if is_tall and n > 1000 and is_surely_quicker:
+    is_tall = n > _TALL * d and newton_obstacle(problem, state.memory) is None
+    newton_ns = _NEWTON_START_NS + _NEWTON_FACTOR_NS * d**3 + _NEWTON_PASS_NS * n * d
+    chunking_ns = _CHUNKING_PASSES * n**2 * problem.gram.evaluator.cost
+    newton_wins = newton_ns < chunking_ns if stored is None else d**3 < _SPARSE_NEWTON_LIMIT * n
+    if is_tall and n > _LEAST_TO_COMMIT and newton_wins:
         return _NEWTON, 0.0
-    if n > 1000 and stored is not None and stored < 0.05 * d:
+    if n > _LEAST_TO_COMMIT and stored is not None and stored < _COORDINATE_DENSITY * d:
         return _COORDINATES, 0.0
-    return (_NEWTON, 0.02 * newtons_cost) if is_tall else (None, 0.0)
+    return (_NEWTON, _TRIAL_SHARE * newton_ns) if is_tall else (None, 0.0)
 
 
 def _while_it_gains(state: TrainingState, rounds: Iterator[int]) -> Iterator[int]:
-    """The rounds, until a dozen in a row have failed to halve the violation."""
+    """The rounds, until `_IDLE_ROUNDS` in a row have failed to halve the violation."""
     least, idle = state.violation, 0
     for taken in rounds:
         yield taken
         least, idle = (state.violation, 0) if state.violation < least / 2 else (least, idle + 1)
-        if idle == 12:
+        if idle == _IDLE_ROUNDS:
             return
 
 
@@ -108,20 +139,24 @@ def _chunk_until_it_crawls(
     optimum, as at a very large C. More pair steps would leave ever more variables between their
     bounds.
     """
-    spent, last = 0.0, state.objective  # costs are in nanoseconds, roughly
+    spent, last = 0.0, state.objective
     for taken in state.hand_to(_CHUNKING):
         yield taken
         size, free = len(state.working_set), min(state.free_count, state.problem.rank + 2)
-        cost, gain = taken * (60 + 0.3 * size), abs(state.objective - last)
+        cost, gain = taken * (_PAIR_STEP_NS + _PAIR_SCAN_NS * size), abs(state.objective - last)
         share = gain / (max(abs(state.objective), abs(last)) or 1.0)
         spent, last = spent + cost, state.objective
         if spent > budget:
             return
-        if free > 0.7 * largest_free_set(state.memory) or taken < 4 * size:
+        if free > _FREE_SET_SHARE * largest_free_set(state.memory) or taken < _EASY_STEPS * size:
             continue
-        steps = 2 * state.free_count + 100 + 20 * share * np.count_nonzero(state.beta)
-        if spent > steps * (1000 + 0.5 * free * (free + 128) + len(state.active)):
+        steps: float = _STEPS_PER_FREE * state.free_count + _BASE_STEPS
+        steps += _STEPS_PER_SUPPORT * share * np.count_nonzero(state.beta)
+        step_ns = (
+            _ACTIVE_STEP_NS + _BLOCK_ENTRY_NS * free * (free + _EXTRA_PRICED) + len(state.active)
+        )
+        if spent > steps * step_ns:
             return
-        is_exhausted = taken >= STEPS_PER_VARIABLE * size and share > 0.2
-        if may_leave_early and is_exhausted and cost > 0.15 * size * len(state.active):
+        is_exhausted = taken >= STEPS_PER_VARIABLE * size and share > _FAR_GAIN
+        if may_leave_early and is_exhausted and cost > _UPDATE_NS * size * len(state.active):
             return

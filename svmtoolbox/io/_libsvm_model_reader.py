@@ -18,7 +18,15 @@ from ._libsvm_header import PROBABILITY_FIELDS, Header
 from ._libsvm_model import KERNELS, MACHINES, class_pairs, named_kernel
 from ._libsvm_rows import check_first_index, read_rows, text_blocks
 
-_UNKNOWN = Solution("unknown", math.nan, math.nan, math.nan, 0, 0, 0.0)
+_UNKNOWN = Solution(
+    status="unknown",
+    objective=math.nan,
+    duality_gap=math.nan,
+    kkt_violation=math.nan,
+    iterations=0,
+    kernel_evaluations=0,
+    seconds=0.0,
+)
 
 
 def read_libsvm_model(
@@ -140,8 +148,9 @@ def _warn_of_unread(header: Header, path: PathLike, probability: bool) -> None:
 
 
 def _part(rows: Array, targets: Array, coefficients: Array, b: float) -> BinaryModel:
-    weights, unknown = np.ones(len(rows)), (np.full(len(rows), np.nan),) * 3
-    return BinaryModel(rows, targets, weights, coefficients, *unknown, b, b, _UNKNOWN, math.nan)
+    unknown: dict[str, Any] = {"solution": _UNKNOWN, "tube": math.nan}
+    unknown |= dict.fromkeys(("bounds", "outputs", "errors"), np.full(len(rows), np.nan))
+    return BinaryModel(rows, targets, np.ones(len(rows)), coefficients, offset=b, b=b, **unknown)
 
 
 def _read_classes(

@@ -10,6 +10,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,18 @@ from ._archive import Archive, require
 _PER_ROW = "rows", "targets", "weights", "coefficients", "bounds", "outputs", "errors"
 _UNKNOWN = "unknown"  # the algorithm of a machine from format 1, or from LIBSVM
 _SINCE_FORMAT_2 = "multipliers", "gradient", "gradient_errors"
+_SOLUTION_ARRAYS = "beta", *_SINCE_FORMAT_2
+#: The columns of "figures": fields of the `BinaryModel`, and then of its `Solution`.
+_OF_PART = "offset", "b", "tube"
+_COSTS = "iterations", "kernel_evaluations", "seconds"
+_OF_SOLUTION = "objective", "duality_gap", "kkt_violation", *_COSTS
+_FIGURES = *_OF_PART, *_OF_SOLUTION
+#: The arrays whose lengths are the rows of "sizes". Format 1 has only the first three.
+_SIZED = "rows", "beta", "history", "multipliers", "gradient"
 
 
 def part_arrays(parts: list[BinaryModel]) -> dict[str, Any]:
-    """Some parts make their arrays when asked, and keep them. So copies are asked, in turns."""
+    """A part of a batch builds its arrays lazily and keeps them, so read copies, 1,000 at once."""
     turns = (list(map(copy.copy, parts[k : k + 1000])) for k in range(0, len(parts), 1000))
     pieces = list(map(_arrays_of, turns))
     return {
@@ -36,18 +45,13 @@ def part_arrays(parts: list[BinaryModel]) -> dict[str, Any]:
 
 
 def _arrays_of(parts: list[BinaryModel]) -> dict[str, Any]:
-    def figures(part: BinaryModel) -> list[float]:
-        s = part.solution
-        costs = s.iterations, s.kernel_evaluations, s.seconds
-        return [part.offset, part.b, part.tube, s.objective, s.duality_gap, s.kkt_violation, *costs]
-
+    figures = attrgetter(*_OF_PART, *(f"solution.{name}" for name in _OF_SOLUTION))
     ragged = {name: [getattr(part, name) for part in parts] for name in _PER_ROW}
-    ragged |= {n: [getattr(p.solution, n) for p in parts] for n in ("beta", *_SINCE_FORMAT_2)}
+    ragged |= {n: [getattr(p.solution, n) for p in parts] for n in _SOLUTION_ARRAYS}
     histories = (part.solution.history for part in parts)
     ragged["history"] = [np.column_stack([h[name] for name in HISTORY]).ravel() for h in histories]
-    counted = "rows", "beta", "history", "multipliers", "gradient"
     return {name: np.concatenate(arrays) for name, arrays in ragged.items()} | {
-        "sizes": np.array([list(map(len, ragged[name])) for name in counted]),
+        "sizes": np.array([list(map(len, ragged[name])) for name in _SIZED]),
         "figures": np.array([figures(part) for part in parts]),
         "status": np.array([part.solution.status for part in parts]),
         "algorithm": np.array([part.solution.algorithm or _UNKNOWN for part in parts]),
@@ -59,35 +63,25 @@ def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
     """The parts of a model that has everything else."""
     count = len(model.task.keys(model.classes))
     sizes = _read_sizes(archive, model, count)
-    figures, statuses = archive.array("figures", "f", count, 9), archive.array("status", "U", count)
+    figures = dict(zip(_FIGURES, archive.array("figures", "f", count, len(_FIGURES)).T))
+    statuses, algorithms = archive.array("status", "U", count).tolist(), [_UNKNOWN] * count
     _check_figures(figures, model)
-    algorithms = (
-        archive.array("algorithm", "U", count).tolist()
-        if archive.format > 1
-        else [_UNKNOWN] * count
-    )
-    require(all(statuses.tolist()), "'status' is blank")
+    if archive.format > 1:
+        algorithms = archive.array("algorithm", "U", count).tolist()
+    require(all(statuses), "'status' is blank")
     require(all(algorithms), "'algorithm' is blank")
     arrays = _read_arrays(archive, model, {name: sum(sizes[name].tolist()) for name in sizes})
     pieces = {name: np.split(array, np.cumsum(sizes[name])[:-1]) for name, array in arrays.items()}
 
+    pieces |= {name: column.tolist() for name, column in figures.items()}
     parts = []
-    for k, (offset, b, tube, objective, gap, violation, *costs) in enumerate(figures.tolist()):
-        piece = {name: pieces[name][k] for name in pieces}
-        details: dict[str, Any] = {name: piece[name] for name in _SINCE_FORMAT_2 if name in piece}
-        details["algorithm"] = "" if algorithms[k] == _UNKNOWN else algorithms[k]
-        results = (
-            str(statuses[k]),
-            objective,
-            gap,
-            violation,
-            int(costs[0]),
-            int(costs[1]),
-            costs[2],
-        )
-        solution = Solution(*results, piece["beta"], history_table(piece["history"]), **details)
-        per_row = {name: piece[name] for name in _PER_ROW}
-        parts.append(BinaryModel(offset=offset, b=b, solution=solution, tube=tube, **per_row))
+    for k in range(count):
+        fields: dict[str, Any] = {name: pieces[name][k] for name in pieces}
+        of_part = {name: fields.pop(name) for name in (*_OF_PART, *_PER_ROW)}
+        fields |= {name: int(fields[name]) for name in ("iterations", "kernel_evaluations")}
+        fields["history"] = history_table(fields["history"])
+        fields["algorithm"] = "" if algorithms[k] == _UNKNOWN else algorithms[k]
+        parts.append(BinaryModel(solution=Solution(status=statuses[k], **fields), **of_part))
 
     for part, implied in zip(parts, _implied_sets(replace(model, binary_models=parts))):
         _check_rows(part, implied)
@@ -100,23 +94,22 @@ def read_parts(archive: Archive, model: Model) -> list[BinaryModel]:
 
 def _read_sizes(archive: Archive, model: Model, count: int) -> dict[str, Array]:
     """Each problem's length in each of the concatenated arrays."""
-    sizes = archive.array("sizes", "i", 3 if archive.format == 1 else 5, count)
-    rows, variables, history = sizes[:3]
-    require(
-        sizes.min() >= 0 and not np.any(history % len(HISTORY)),
-        "'sizes' holds an impossible length",
-    )
+    sizes = archive.array("sizes", "i", 3 if archive.format == 1 else len(_SIZED), count)
+    lengths = dict(zip(_SIZED, sizes))
+    variables, history = lengths["beta"], lengths["history"]
+    are_lengths = sizes.min() >= 0 and not np.any(history % len(HISTORY))
+    require(are_lengths, "'sizes' holds an impossible length")
     require(
         np.all((variables > 0) == model.has_all_rows)
         and np.all((history > 0) != model.is_imported),
         f"'sizes' does not suit a machine whose 'source' is {model.source!r}",
     )
-    lengths = dict.fromkeys(_PER_ROW, rows) | {"beta": variables, "history": history}
-    if archive.format == 1:
-        return lengths
-    # A machine that was first saved in format 1 has no gradient.
-    require(np.all((sizes[4] == variables) | (sizes[4] == 0)), "'sizes' holds an impossible length")
-    return lengths | dict(zip(_SINCE_FORMAT_2, sizes[[3, 4, 4]]))
+    if archive.format > 1:
+        gradient = lengths["gradient_errors"] = lengths["gradient"]
+        # A machine that was first saved in format 1 has no gradient.
+        is_possible = (gradient == variables) | (gradient == 0)
+        require(is_possible.all(), "'sizes' holds an impossible length")
+    return dict.fromkeys(_PER_ROW, lengths["rows"]) | lengths
 
 
 def _read_arrays(archive: Archive, model: Model, lengths: dict[str, int]) -> dict[str, Array]:
@@ -127,19 +120,21 @@ def _read_arrays(archive: Archive, model: Model, lengths: dict[str, int]) -> dic
         read = archive.array(name, "f", length) if may_be_infinite else archive.finite(name, length)
         arrays[name] = read
     for name in unknown:
-        require(
-            np.isnan(arrays[name]).all(), f"{name!r} is given, but 'source' is {model.source!r}"
-        )
+        is_blank = np.isnan(arrays[name]).all()
+        require(is_blank, f"{name!r} is given, but 'source' is {model.source!r}")
     for name in {"errors", "gradient_errors"} & set(arrays) - set(unknown):
         _check_errors(name, arrays[name], arrays["weights"], model)
     _check_history(arrays["history"].reshape(-1, len(HISTORY)))
     return arrays
 
 
-def _check_figures(figures: Array, model: Model) -> None:
+def _check_figures(figures: dict[str, Array], model: Model) -> None:
     """The duality gap may be anything: a fit that stops early can have no primal objective."""
-    offset, b, tube, objective, _, violation, *costs = figures.T
-    require(np.isfinite([offset, b]).all(), "b in 'figures' is NaN or infinite")
+    tube, objective, violation = figures["tube"], figures["objective"], figures["kkt_violation"]
+    costs = [figures[name] for name in _COSTS]
+    require(
+        np.isfinite([figures["offset"], figures["b"]]).all(), "b in 'figures' is NaN or infinite"
+    )
     require(_is_amount(costs), "a count or a time in 'figures' is negative or not finite")
     if model.is_imported:
         unknown = np.isnan([tube, objective, violation]).all()
@@ -154,10 +149,8 @@ def _check_figures(figures: Array, model: Model) -> None:
 def _check_history(history: Array) -> None:
     """The objective may be infinite: a hard margin's is, where the classes' hulls touch."""
     *costs, objective, violation = history.T
-    require(
-        _is_amount([*costs, violation]) and not np.isnan(objective).any(),
-        "'history' holds an impossible number",
-    )
+    is_possible = _is_amount([*costs, violation]) and not np.isnan(objective).any()
+    require(is_possible, "'history' holds an impossible number")
 
 
 def _check_errors(name: str, errors: Array, weights: Array, model: Model) -> None:
@@ -190,10 +183,8 @@ def _check_rows(saved: TrainingSet, implied: TrainingSet) -> None:
         "'rows' does not agree with 'y', 'sample_weight', 'classes' and 'sizes'",
     )
     require(np.array_equal(saved.targets, implied.targets), "'targets' does not agree with 'y'")
-    require(
-        _agree(saved.weights, implied.weights),
-        "'weights' is not 'sample_weight' times 'class_weights'",
-    )
+    weights_agree = _agree(saved.weights, implied.weights)
+    require(weights_agree, "'weights' is not 'sample_weight' times 'class_weights'")
 
 
 def _check_against_problem(part: BinaryModel, model: Model, gram: Gram) -> None:
@@ -228,10 +219,8 @@ def _check_against_problem(part: BinaryModel, model: Model, gram: Gram) -> None:
     multipliers = len(part.solution.multipliers)
     require(multipliers in (0, len(problem.totals)), "'multipliers' has the wrong length")
     if len(beta) == len(problem):  # shorter if stripped, or if format 1 merged duplicates
-        require(
-            agrees(part.coefficients, by_row(beta), 1e-12 * np.abs(beta).sum()),
-            "'coefficients' does not agree with 'beta'",
-        )
+        beta_agrees = agrees(part.coefficients, by_row(beta), 1e-12 * np.abs(beta).sum())
+        require(beta_agrees, "'coefficients' does not agree with 'beta'")
 
 
 def _agree(saved: Array, implied: Array, slack: float = 0.0) -> bool:

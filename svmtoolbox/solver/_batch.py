@@ -82,7 +82,8 @@ class Batch:
 
     def measure(self, tol: float) -> tuple[Array, Array, Array]:
         """Renew the gradient and the aims. Return the objectives, violations and multipliers."""
-        objectives, violations, self.tolerances, self.aims = figures = np.empty((4, len(self)))
+        objectives, violations, self.tolerances, self.aims = np.empty((4, len(self)))
+        figures = objectives, violations, self.tolerances, self.aims
         multipliers = np.empty((len(self), self.groups))
         arrays = self.K, self._linear, self._each, self.sizes, *self._scratch
         _measure(*arrays, float(tol), self._unit, self.gradient, figures, multipliers)
@@ -103,6 +104,7 @@ def _lay_out(
 ) -> None:
     """Copy each problem out of the stack, and make its start feasible."""
     beta, lower, upper, group = each
+    start, all_lower, all_upper, all_group, all_linear, ridge = stacked
     for k in range(len(spans)):
         first, n = spans[k, 0], spans[k, 1] - spans[k, 0]
         for i in range(K.shape[1]):
@@ -114,10 +116,10 @@ def _lay_out(
                 row[j] = 0.0
         for i in range(n):
             v = first + i
-            lower[k, i], upper[k, i], group[k, i] = stacked[1][v], stacked[2][v], stacked[3][v]
-            beta[k, i] = min(max(stacked[0][v], lower[k, i]), upper[k, i])
-            linear[k, i] = stacked[4][v]
-            K[k, i, i] += stacked[5][v] if len(stacked[5]) else 0.0
+            lower[k, i], upper[k, i], group[k, i] = all_lower[v], all_upper[v], all_group[v]
+            beta[k, i] = min(max(start[v], lower[k, i]), upper[k, i])
+            linear[k, i] = all_linear[v]
+            K[k, i, i] += ridge[v] if len(ridge) else 0.0
         _meet_totals((beta[k, :n], lower[k, :n], upper[k, :n], group[k, :n]), totals)
 
 
@@ -132,10 +134,10 @@ def _measure(
     tol: float,
     unit: float,
     gradient: Array,
-    figures: Array,
+    figures: Any,
     multipliers: Array,
 ) -> None:
-    objectives, violations, tolerances, aims = figures[0], figures[1], figures[2], figures[3]
+    objectives, violations, tolerances, aims = figures
     for k in range(len(sizes)):
         n, objectives[k], violations[k] = sizes[k], 0.0, 0.0
         variables = each[0][k, :n], each[1][k, :n], each[2][k, :n], each[3][k, :n]

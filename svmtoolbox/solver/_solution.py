@@ -136,14 +136,18 @@ class Solution(Summarised, Storable):
 
 def combined(parts: Sequence[Solution], seconds: float) -> Solution:
     """Several problems' solutions as one: the sums, and the worst status and violation."""
-    status = next((part.status for part in parts if not part.converged), "converged")
     ends = [(p.iterations, p.seconds, p.kernel_evaluations, p.objective) for p in parts]
-    totals = np.cumsum(ends, axis=0)
-    totals[:, 1] *= seconds / max(totals[-1, 1], 1e-9)
+    iterations, times, evaluations, objectives = np.cumsum(ends, axis=0).T
+    times = times * (seconds / max(times[-1], 1e-9))  # the parts may have run side by side
     worst = np.maximum.accumulate([part.kkt_violation for part in parts])
-    iterations, _, evaluations, objective = totals[-1].tolist()
-    gap = sum(part.duality_gap for part in parts)
-    figures = objective, gap, float(worst[-1]), int(iterations), int(evaluations), seconds
-    history = history_table(np.column_stack([totals, worst]))
-    algorithm = "; ".join(dict.fromkeys(part.algorithm for part in parts))
-    return Solution(status, *figures, history=history, algorithm=algorithm)
+    return Solution(
+        status=next((part.status for part in parts if not part.converged), "converged"),
+        objective=float(objectives[-1]),
+        duality_gap=sum(part.duality_gap for part in parts),
+        kkt_violation=float(worst[-1]),
+        iterations=int(iterations[-1]),
+        kernel_evaluations=int(evaluations[-1]),
+        seconds=seconds,
+        history=history_table(np.column_stack([iterations, times, evaluations, objectives, worst])),
+        algorithm="; ".join(dict.fromkeys(part.algorithm for part in parts)),
+    )

@@ -70,10 +70,8 @@ class Stack:
             return
         gram = problem.gram.view(trainer.threads)
         rows, places = distinct_rows(problem.rows, len(gram))
-        self._magnitudes, self._dropped = (
-            gram.magnitudes(rows)[places],
-            gram.centring_term(rows)[places],
-        )
+        self._magnitudes = gram.magnitudes(rows)[places]
+        self._centring_terms = gram.centring_term(rows)[places]
         if not self._magnitudes.max() < 1e50:
             return
         is_shared = len(rows) ** 2 <= min(2 * sizes.dot(sizes), trainer.memory_mb * 2**16)
@@ -93,7 +91,7 @@ class Stack:
     def _solve_batch(
         self, batch: Batch, numbers: Array, trainer: BatchTrainer, is_late: bool
     ) -> None:
-        most = batch.sizes * (1 if is_late else _PATIENCE)  # late ones get a little, to be usable
+        most = batch.sizes * (1 if is_late else _PATIENCE)  # past max_time, one step a variable
         limit = 0 * most + _MAX_TIME * is_late
         if trainer.max_iter is not None:
             limit[most >= trainer.max_iter] = _MAX_ITER
@@ -116,7 +114,7 @@ class Stack:
         terms = problem.linear, problem.lower, problem.upper, problem.group, ridge
         found = batch.beta, batch.gradient, batch.tolerances, multipliers
         results = self.beta, self.gradient, self.errors, statuses, gaps
-        sizes = self._magnitudes, self._dropped
+        sizes = self._magnitudes, self._centring_terms
         _judge_each(self._spans[numbers], terms, problem.totals, sizes, found, results)
         self.objectives[numbers], self._violations[numbers] = objectives, violations
         self.multipliers[numbers], self._gaps[numbers] = multipliers, gaps
@@ -176,18 +174,19 @@ def _judge_each(
     `statuses` holds the limit that each problem has met, if any. One whose rounding errors are not
     plainly negligible is left with none.
     """
-    (linear, lower, upper, group, ridge), (magnitudes, dropped) = terms, sizes
-    (betas, gradients, targets, multipliers), statuses, gaps = found, results[3], results[4]
+    (linear, lower, upper, group, ridge), (magnitudes, centring_terms) = terms, sizes
+    betas, gradients, targets, multipliers = found
+    all_beta, all_g, all_errors, statuses, gaps = results
     for k in range(len(spans)):
         at = slice(spans[k, 0], spans[k, 1])
-        beta, g, errors = results[0][at], results[1][at], results[2][at]
+        beta, g, errors = all_beta[at], all_g[at], all_errors[at]
         variables, residual, doubt = (beta, lower[at], upper[at], group[at]), 0.0, 0.0
         for i in range(len(beta)):
             beta[i], g[i] = betas[k, i], gradients[k, i]
             residual = max(residual, 2e-13 * abs(beta[i]))  # more would not be plainly feasible
         rounding_bounds(linear[at], magnitudes[at], beta, errors)
         for i in range(len(beta)):
-            errors[i] += abs(dropped[at][i]) * residual
+            errors[i] += abs(centring_terms[at][i]) * residual
             doubt = max(doubt, errors[i])
         gaps[k] = duality_gap(g, variables, ridge[at], multipliers[k])
         if not (doubt <= 0.02 * targets[k] and is_plainly_feasible(variables, totals, 0.0)):

@@ -9,6 +9,7 @@ The method takes Newton steps on these equations with s z = mu, as mu falls to z
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,14 @@ _GAP = 1e-9  # the share of the objective at which the crossover takes over
 _MOST_STEPS = 100
 _TO_BOUNDARY = 0.995  # of the way, which keeps every slack and price positive
 
-#: The changes in beta, the multipliers, the slacks and the prices.
-Direction = tuple[Array, Array, Array, Array]
+
+class Direction(NamedTuple):
+    """The change in each part of the point."""
+
+    beta: Array
+    multipliers: Array
+    slacks: Array
+    prices: Array
 
 
 class InteriorPoint(Trainer):
@@ -112,9 +119,8 @@ class _Iterate:
     def is_finished(self) -> bool:
         """Whether the duality gap is small, beside the objective or its rounding errors."""
         forces = self._pressure() + self._per_variable(self._sign * self._prices)
-        gap = (self._slacks * self._prices).sum() + np.abs(forces * self.beta)[
-            ~self._is_pinned
-        ].sum()
+        imbalance = np.abs(forces * self.beta)[~self._is_pinned].sum()
+        gap = (self._slacks * self._prices).sum() + imbalance
         rounding = 1e-17 * np.abs(self.beta * self._magnitudes).sum() ** 2
         return bool(gap < max(_GAP * abs(self.objective), rounding))
 
@@ -151,11 +157,11 @@ class _Iterate:
         forces = self._pressure() + self._per_variable(self._sign * aims / s)
         d_beta, d_multipliers = self._system.solve(forces, -self._excess)
         ds = self._sign * d_beta[self._owner]
-        return d_beta, d_multipliers, ds, (aims - z * ds) / s - z
+        return Direction(d_beta, d_multipliers, slacks=ds, prices=(aims - z * ds) / s - z)
 
     def _room(self, direction: Direction) -> float:
         """The length at which the first slack or price would reach zero."""
-        rates = np.concatenate([direction[2] / self._slacks, direction[3] / self._prices])
+        rates = np.concatenate([direction.slacks / self._slacks, direction.prices / self._prices])
         return float(1 / np.abs(rates.min(initial=0)))
 
 

@@ -37,6 +37,12 @@ class Estimator(Storable, BaseEstimator, ABC):
     verbose: bool
     n_iter_: Any
 
+    def _store_arguments(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's ``locals()`` unchanged under their names, as scikit-learn asks."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
     @abstractmethod
     def _machine(self, y: Any, **parts: Any) -> Any:
         """The unfitted machine, with this kernel and trainer."""
@@ -53,10 +59,8 @@ class Estimator(Storable, BaseEstimator, ABC):
             data = data.renamed(getattr(self, "feature_names_in_", None))
         model = self._train(Refitter(data), machine)
         if model.status == "max_iter":
-            remedy = "Scale the features, or raise max_iter."
-            warn(
-                f"Solver terminated early (max_iter={self.max_iter}). {remedy}", ConvergenceWarning
-            )
+            cause = f"Solver terminated early (max_iter={self.max_iter})."
+            warn(f"{cause} Scale the features, or raise max_iter.", ConvergenceWarning)
         elif model.status != "converged":
             warn(f"Training stopped ({model.status}). {REMEDIES[model.status]}", ConvergenceWarning)
         self.machine_, self._rows = machine.with_model(model), X if callable(self.kernel) else None
@@ -84,9 +88,8 @@ class Estimator(Storable, BaseEstimator, ABC):
         check_choice("kernel", self.kernel, ("linear", "poly", "rbf", "sigmoid", "precomputed"))
         self._gamma = gamma = _gamma(self.gamma, X)  # scikit-learn keeps it under this name
         if self.kernel == "poly":
-            return named_kernel(
-                "polynomial", {"degree": self.degree, "gamma": gamma, "coef0": self.coef0}
-            )
+            fields = {"degree": self.degree, "gamma": gamma, "coef0": self.coef0}
+            return named_kernel("polynomial", fields)
         if self.kernel == "sigmoid":
             return Sigmoid(gamma=gamma, coef0=self.coef0)
         return RBF(gamma=gamma) if self.kernel == "rbf" else Linear()

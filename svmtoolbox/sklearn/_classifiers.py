@@ -64,9 +64,7 @@ class ClassifierBase(ClassifierMixin, Estimator):
         self._set_vectors(model, support, coefficients)
         self.n_support_ = np.bincount(codes[support], minlength=count).astype(np.int32)
         self.intercept_ = 0.0 - self._sign * np.array([part.b for part in model.binary_models])
-        self.n_iter_ = np.array(
-            [part.solution.iterations for part in model.binary_models], np.int32
-        )
+        self.n_iter_ = np.array([p.solution.iterations for p in model.binary_models], np.int32)
         sigmoids = np.zeros((0, 2)) if model.sigmoids is None else model.sigmoids
         self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
 
@@ -148,21 +146,7 @@ class SVC(ClassifierBase):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
+        self._store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return SupportVectorMachine(C=self.C, **self._settings(y), **parts)
@@ -193,21 +177,7 @@ class NuSVC(ClassifierBase):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self.nu = nu
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
+        self._store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return NuSupportVectorMachine(nu=self.nu, **self._settings(y), **parts)

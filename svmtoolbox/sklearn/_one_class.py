@@ -27,16 +27,7 @@ class OneClassSVM(OutlierMixin, Estimator):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.nu = nu
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
+        self._store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return OneClassMachine(nu=self.nu, **parts)

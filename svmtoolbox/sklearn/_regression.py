@@ -42,17 +42,7 @@ class SVR(RegressorBase):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.C = C
-        self.epsilon = epsilon
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
+        self._store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return SupportVectorRegression(C=self._finite_C, epsilon=self.epsilon, **parts)
@@ -76,17 +66,7 @@ class NuSVR(RegressorBase):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self.nu = nu
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.tol = tol
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
+        self._store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return NuSupportVectorRegression(C=self._finite_C, nu=self.nu, **parts)

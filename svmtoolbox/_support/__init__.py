@@ -36,5 +36,14 @@ from ._parameters import (
     snapshot,
 )
 from ._progress import Progress, is_at_a_prompt
-from ._threads import alone, at_most, available, checking, checkpoint, parallel_map, shielded
+from ._threads import (
+    alone,
+    assigned,
+    at_most,
+    available,
+    checking,
+    checkpoint,
+    parallel_map,
+    shielded,
+)
 from ._workers import has_workers, refuse_backends, requested_jobs, run_on_workers

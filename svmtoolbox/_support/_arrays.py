@@ -81,7 +81,7 @@ def stack(upper: Rows, lower: Rows) -> Rows:
     """One set of rows below another, dense or sparse as the first is."""
     if sparse.issparse(upper):
         return sparse.vstack([upper, sparse.csr_array(lower)], format="csr")
-    return np.concatenate([upper, lower.toarray() if sparse.issparse(lower) else lower])
+    return np.concatenate([upper, dense(lower)])
 
 
 def is_same_rows(A: Rows, B: Rows) -> bool:

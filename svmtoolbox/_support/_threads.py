@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -45,25 +45,26 @@ def available(threads: int | None) -> int:
 
 
 @contextmanager
-def at_most(threads: int | None) -> Iterator[None]:
-    """Keep every call in the block to this many threads. None adds no limit."""
-    token = _cap.set(min(threads or _UNLIMITED, _cap.get()))
+def assigned(variable: ContextVar[Item], value: Item) -> Iterator[None]:
+    """Give a context variable this value within the block."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _cap.reset(token)
+        variable.reset(token)
+
+
+def at_most(threads: int | None) -> AbstractContextManager[None]:
+    """Keep every call in the block to this many threads. None adds no limit."""
+    return assigned(_cap, min(threads or _UNLIMITED, _cap.get()))
 
 
 @contextmanager
 def alone() -> Iterator[None]:
     """Run the block while no other such block runs in this process. On a Dask worker, the tasks
     that wait for their turn leave it their threads."""
-    with _turn:
-        token = _is_alone.set(True)
-        try:
-            yield
-        finally:
-            _is_alone.reset(token)
+    with _turn, assigned(_is_alone, True):
+        yield
 
 
 def _limit_in(variable: str) -> int:
@@ -111,14 +112,9 @@ def _share_of_dask_worker() -> int | None:
     return max(state.nthreads // tasks, 1)
 
 
-@contextmanager
-def checking(check: Callable[[], Any]) -> Iterator[None]:
+def checking(check: Callable[[], Any]) -> AbstractContextManager[None]:
     """Call `check` at every `checkpoint` in the block. It may raise, to end the work."""
-    token = _check.set(check)
-    try:
-        yield
-    finally:
-        _check.reset(token)
+    return assigned(_check, check)
 
 
 def checkpoint() -> None:

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._support import (
     Array,
     Rows,
+    dense,
     dense_column,
     dense_columns,
     deviation,
@@ -117,8 +118,7 @@ class Encoding(Storable):
         if not (self.codes or self.unused):
             return numeric
         X = np.zeros((features.shape[0], start + len(self.codes) + len(self.unused)))
-        numeric = numeric.toarray() if sparse.issparse(numeric) else numeric
-        X[:, self.numeric_columns(X.shape[1])] = numeric
+        X[:, self.numeric_columns(X.shape[1])] = dense(numeric)
         for j, known in self.codes.items():
             codes = known[np.ravel(features[:, start : start + len(known)].argmax(axis=1))]
             X[:, j], start = np.where(codes == GAP, np.nan, codes), start + len(known)

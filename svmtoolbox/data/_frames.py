@@ -147,17 +147,15 @@ class Records(Frame):
         super().__init__(np.column_stack(arrays) if arrays else np.zeros((1, 0)))
         self.columns = list(columns)
         self.names = column_names(self)
-
-    @cached_property
-    def kinds(self) -> dict[int, str]:
-        return dict.fromkeys(range(self.shape[1]), OTHER)
+        self.kinds = dict.fromkeys(range(self.shape[1]), OTHER)
 
 
 class TableFrame(Frame):
     """The columns of a table."""
 
-    def __init__(self, X: Any, table: Any) -> None:
-        self._table, self.names, self.shape = table, column_names(X), table.shape
+    def __init__(self, X: Any, table: Any, types: list[Any]) -> None:
+        self._table, self._types = table, types
+        self.names, self.shape = column_names(X), table.shape
         self._values: tuple[int, list[Any]] = -1, []  # the last column that was asked for
 
     @cached_property
@@ -166,10 +164,6 @@ class TableFrame(Frame):
         known = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", [])
         names = enumerate(map(str, self._table.columns if self.names is None else self.names))
         return tuple(j for j, name in names if name in known or name.startswith("__index_level_"))
-
-    @cached_property
-    def _types(self) -> list[Any]:
-        return list(self._table.schema.dtypes())
 
     @cached_property
     def _sparse(self) -> set[int]:
@@ -239,10 +233,10 @@ def frame_of(X: Any) -> Frame | None:
     """X, if it is a table of plain columns."""
     if isinstance(X, Records):
         return X
-    table = _wrapped(X)
-    if table is None or any(kind.is_nested() for kind in table.schema.dtypes()):
+    if (table := _wrapped(X)) is None:
         return None
-    return TableFrame(X, table)
+    types = list(table.schema.dtypes())
+    return None if any(kind.is_nested() for kind in types) else TableFrame(X, table, types)
 
 
 def side_by_side(blocks: list[Any], columns: list[int]) -> Rows:

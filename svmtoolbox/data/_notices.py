@@ -1,10 +1,9 @@
 """Warnings about a table's columns. Folds would repeat them, or cause them, so there they stop."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
-from .._support import warn
+from .._support import assigned, warn
 
 _is_wanted: ContextVar[bool] = ContextVar("is_wanted", default=True)
 
@@ -14,10 +13,5 @@ def notice(message: str) -> None:
         warn(message)
 
 
-@contextmanager
-def without_notices() -> Iterator[None]:
-    token = _is_wanted.set(False)
-    try:
-        yield
-    finally:
-        _is_wanted.reset(token)
+def without_notices() -> AbstractContextManager[None]:
+    return assigned(_is_wanted, False)

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from .._support import Array, Rows, listed
+from .._support import Array, Rows, dense, listed
 from ..pickles import Storable
 from ._columns import DATES, CategoryColumn, Column, NumberColumn, TimeColumn, UnusedColumn
 from ._frames import Frame, as_table, frame_of, side_by_side, take_columns
@@ -107,7 +106,7 @@ class Schema(Storable):
         if not (self.categories or self.unused):
             return X
         has_text = any(isinstance(v, str) for values in self.categories.values() for v in values)
-        X = X.toarray() if sparse.issparse(X) else X
+        X = dense(X)
         shown = X.astype(object if has_text else float)
         shown[:, self.unused] = np.nan
         for j, values in self.categories.items():

@@ -1,5 +1,6 @@
 """Writing an ONNX graph as ordinary arithmetic."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -87,17 +88,10 @@ class Value:
     def apply(self, operator: str, *others: Any, **attributes: Any) -> "Value":
         return self.graph(operator, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
-        return self.apply("Add", other)
-
-    def __sub__(self, other: Any) -> "Value":
-        return self.apply("Sub", other)
-
-    def __mul__(self, other: Any) -> "Value":
-        return self.apply("Mul", other)
-
-    def __truediv__(self, other: Any) -> "Value":
-        return self.apply("Div", other)
+    __add__ = partialmethod(apply, "Add")
+    __sub__ = partialmethod(apply, "Sub")
+    __mul__ = partialmethod(apply, "Mul")
+    __truediv__ = partialmethod(apply, "Div")
 
     def __matmul__(self, other: Any) -> "Value":
         # onnxruntime folds a number that multiplies either side of a MatMul into it, as a float32.

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from .. import datasets
-from .._support import Array
+from .._support import Array, dense
 from ..data import check_labels, check_numbers, check_rows, check_weights, column_names, target_name
 from ._style import NO_LABELS
 
@@ -63,8 +62,8 @@ class Points:
         n, width = X.shape
         names: list[Any] = [None] * width if columns is None else list(map(str, columns))
         weights, none = check_weights(sample_weight, n).copy(), np.zeros(n, int)
-        if width <= 2 and sparse.issparse(X):
-            X = X.toarray()
+        if width <= 2:
+            X = dense(X)
         if width == 1 and y is not None:
             places = np.column_stack([X, check_numbers(y, "y", n)])
             return cls(REGRESSION, places, none, weights, NO_LABELS, [*names, target_name(y)])

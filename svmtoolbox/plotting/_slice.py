@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._support import Array, Rows, check_number, dense_column, listed, warn
+from .._support import Array, Rows, check_number, dense, dense_column, listed, warn
 from ..data import NumberColumn, as_time, column_number
 from ..fitting import Data
 
@@ -166,10 +166,6 @@ class Slice:
         return sparse.csr_array(parts, shape=(n, len(self._held))).sorted_indices()
 
 
-def _dense(X: Rows) -> Array:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X)
-
-
 def _without_gaps(weights: Array, values: Array) -> Array:
     """The weights of the values. A stripped machine's column may hold nothing but gaps."""
     counted = weights * ~np.isnan(values)
@@ -183,7 +179,7 @@ def _typical(data: Data) -> Array:
         filled = np.bincount(X.indices, np.repeat(weights, np.diff(X.indptr)), len(typical))
         full = np.flatnonzero(2 * filled >= weights.sum())
     if len(full):
-        columns = _dense(X[:, full])
+        columns = dense(X[:, full])
         counted = _without_gaps(weights[:, None], columns)
         options: Any = {"axis": 0, "weights": counted, "method": "inverted_cdf"}
         lower, upper = (

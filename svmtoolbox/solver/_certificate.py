@@ -1,7 +1,7 @@
 """Bounding the errors in a point's gradient, so that `verdict` can judge it."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Certificate:
 
     def __init__(self, problem: DualProblem, start: Start, tol: float, float32: bool) -> None:
         self.problem, self.tol, self._gram = problem, tol, problem.gram
-        self._kernel_diagonal: Array | None = None
+        self._plain_diagonal = cache(lambda: problem.gram.diagonal(problem.rows))
         kind = Gradient if self._gram.backend is None else WindowedGradient
         magnitudes = self._gram.magnitudes(problem.rows, self._plain_diagonal)
         self.gradient = kind(problem, start, magnitudes)
@@ -69,19 +69,11 @@ class Certificate:
         if float32 and not is_cold and self.conditions.violation > self.tolerance:
             self.gradient.allow_float32(tol)  # a warm start that is optimal skips this pass
 
-    def _plain_diagonal(self) -> Array:
-        if self._kernel_diagonal is None:
-            self._kernel_diagonal = self._gram.diagonal(self.problem.rows)
-        return self._kernel_diagonal
-
     @cached_property
     def diagonal(self) -> Array:
         """The diagonal of K + diag(ridge). It can be costly, and not all trainers need it."""
-        return (
-            self._plain_diagonal()
-            if self.problem.ridge is None
-            else self._plain_diagonal() + self.problem.ridge
-        )
+        plain, ridge = self._plain_diagonal(), self.problem.ridge
+        return plain if ridge is None else plain + ridge
 
     def update(self) -> None:
         """Follow a change of the point."""

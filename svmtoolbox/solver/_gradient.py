@@ -45,6 +45,8 @@ class Gradient:
         Each variable's m_i, as in `_rounding`, and the largest m_i m_j.
     float32_error
         The typical error of a kernel value in float32, or zero while updates use float64.
+    noise
+        The typical error that every value has gathered since `errors` was last called.
     aim
         With a backend, the violation at which the active variables make way for others.
     """
@@ -76,7 +78,7 @@ class Gradient:
             self._runaway = 1e12 * float(
                 (np.square(problem.linear) / problem.ridge).sum() or math.inf
             )
-        self._noise = self.rounding_ceiling()  # what all values have gathered besides
+        self.noise = self.rounding_ceiling()
         self._shared_rows = np.bincount(problem.rows).max() > 1
         self._aside: list[tuple[Array, Array, Array]] = []
         self.everything = np.arange(n)
@@ -130,16 +132,11 @@ class Gradient:
     def float32(self) -> bool:
         return self.float32_error > 0
 
-    @property
-    def noise(self) -> float:
-        """The typical error gathered since `errors` was last asked for."""
-        return self._noise
-
     def errors(self) -> Array:
         """The typical distance of each value from what `recompute` would make it."""
-        if self._noise:
-            _add_in_squares(self._errors, float(self._noise))
-            self._noise = 0.0
+        if self.noise:
+            _add_in_squares(self._errors, float(self.noise))
+            self.noise = 0.0
         return self._errors
 
     def rounding_bounds(self) -> Array:
@@ -168,7 +165,7 @@ class Gradient:
         if self._problem.ridge is not None:
             self.values[moved] -= self._problem.ridge[moved] * change
         if self.float32:
-            self._noise = math.hypot(self._noise, product_error(self.float32_error, change))
+            self.noise = math.hypot(self.noise, product_error(self.float32_error, change))
         self._account_for(moved, change, before, 1)
 
     def accept(self, values: Array, gradient: Array, steps: int) -> None:
@@ -197,7 +194,7 @@ class Gradient:
             )
         self.largest = max(self.largest, float(np.abs(self.beta[moved]).max(initial=0)))
         error = self.rounding_ceiling() * math.sqrt(updates)
-        self._noise = math.hypot(self._noise, error)
+        self.noise = math.hypot(self.noise, error)
 
     def set_aside(self, dropped: Array) -> None:
         """Stop updating the active variables that the mask `dropped` marks."""

@@ -1,6 +1,5 @@
 """The kernel values of subproblems: a working set's whole block, or a cache of rows."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,17 +26,6 @@ class KernelBlocks:
         self._buffer: Array = np.zeros(0)
         self._block: Array = self._buffer
         self._cache: RowCache | None = None
-
-    @property
-    def most_variables(self) -> int:
-        return math.isqrt(int(self._memory / (8 if self._certificate.gradient.float32 else 12)))
-
-    def exact(self, variables: Array) -> Array:
-        rows = self._problem.rows[variables]
-        K = self._gram.block(rows, rows)
-        if self._problem.ridge is not None:
-            K[np.diag_indices(len(rows))] += self._problem.ridge[variables]
-        return K
 
     def subproblem(self, variables: Array | None) -> Subproblem:
         if variables is None:

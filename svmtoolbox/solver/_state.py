@@ -1,5 +1,6 @@
 """What a trainer is given to work on."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Protocol, Self
@@ -198,7 +199,11 @@ class TrainingState(Storable):
 
         It is minus the Hessian of the objective in those variables.
         """
-        return self._blocks.exact(np.asarray(variables))
+        problem, variables = self.problem, np.asarray(variables)
+        K = problem.gram.block(problem.rows[variables], problem.rows[variables])
+        if problem.ridge is not None:
+            K[np.diag_indices(len(K))] += problem.ridge[variables]
+        return K
 
     def move(self, variables: Array, values: Array, gradient: Array | None = None) -> None:
         """Set beta[variables] = values, and update the gradient. The new point must be feasible.
@@ -294,7 +299,7 @@ class TrainingState(Storable):
     @property
     def largest_subproblem(self) -> int:
         """The most variables whose whole kernel block fits in `memory`."""
-        return self._blocks.most_variables
+        return math.isqrt(int(self.memory / (8 if self._gradient.float32 else 12)))
 
     def use_float64(self) -> None:
         """Keep the gradient in float64 from now on, as a method that solves equations needs."""

@@ -58,7 +58,7 @@ class WindowedGradient(Gradient):
         kept, count = np.union1d(free, self._last), fresh // (2 * len(levels))
         window, values = holder.violators(Request(kept, count, levels, self._rounds))
         self.values[window], self._aside = values, []
-        self._window, self._reported, self._held_noise = window, self.beta[window], self._noise
+        self._window, self._reported, self._held_noise = window, self.beta[window], self.noise
         self._activate(window)
 
     def _report(self) -> bool:
@@ -79,7 +79,7 @@ class WindowedGradient(Gradient):
         self._reported = self.beta[window]
         # The holder's values replace those here, and it has made just one update.
         error = product_error(self.float32_error, change)
-        self._noise = math.hypot(self._held_noise, error, self.rounding_ceiling())
+        self.noise = math.hypot(self._held_noise, error, self.rounding_ceiling())
         return True
 
     def _ends(self, variables: Array) -> Array:

@@ -23,9 +23,8 @@ _LATEX = str.maketrans(
 
 def _cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
-        return (
-            "-" if np.isnan(value) else f"{value:.7g}" if abs(float(value)) >= 1 else f"{value:.4g}"
-        )
+        digits = 7 if abs(float(value)) >= 1 else 4
+        return "-" if np.isnan(value) else f"{value:.{digits}g}"
     return str(value)
 
 

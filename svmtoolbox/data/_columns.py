@@ -134,10 +134,8 @@ class CategoryColumn(Column):
             for value, stored in (found.items() if digests else ())
             if (digest := stored if stored in digests else self._digest(stored)) in digests
         }
-        found = (
-            self._as_known({v: found[v] for v in found.keys() - hidden}, frame.label(place))
-            | hidden
-        )
+        shown = {value: found[value] for value in found.keys() - hidden}
+        found = self._as_known(shown, frame.label(place)) | hidden
         key = self._key
         spellings = {key(category): category for category in self.values}
         for category in sorted(map(self._tidied, found.values()), key=_numbers_first):

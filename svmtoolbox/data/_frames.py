@@ -222,10 +222,8 @@ class TableFrame(Frame):
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         kind = "timedelta64" if declared == narwhals.Duration else "datetime64"
         if series.implementation.is_pandas():  # whose Arrow columns give objects, with NA for a gap
-            series = narwhals.from_native(
-                series.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]"),
-                series_only=True,
-            )
+            native = series.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]")
+            series = narwhals.from_native(native, series_only=True)
         return np.asarray(series.to_numpy(), f"{kind}[{getattr(declared, 'time_unit', 'D')}]")
 
 

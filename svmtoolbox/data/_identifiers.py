@@ -77,9 +77,8 @@ def _keys(X: Rows, without: int | None = None) -> Array:
     """A number for each row, which equal rows share and others very seldom do."""
     factors = np.where(np.arange(X.shape[1]) == without, 0, np.sin(np.arange(1.0, X.shape[1] + 1)))
     if sparse.issparse(X):
-        return np.asarray(
-            sparse.csr_array((_tamed(X.data), X.indices, X.indptr), X.shape) @ factors
-        )
+        tamed = sparse.csr_array((_tamed(X.data), X.indices, X.indptr), X.shape)
+        return np.asarray(tamed @ factors)
     return np.asarray((_tamed(X) * factors).sum(axis=1))
 
 

@@ -40,10 +40,9 @@ def column_number(column: Any, names: Array | None, width: int, what: str = "fea
 
 
 def _text(name: Any) -> str:
-    is_tuple = isinstance(name, tuple)
-    return str(
-        tuple(v.item() if isinstance(v, np.generic) else v for v in name) if is_tuple else name
-    )
+    if isinstance(name, tuple):
+        name = tuple(v.item() if isinstance(v, np.generic) else v for v in name)
+    return str(name)
 
 
 def places_by_name(

@@ -68,12 +68,11 @@ class Schema(Storable):
         if frame is None:
             return check_rows(X, missing=missing, names=column_names(X)), self
         rows, schema = self.read_frame(frame, None if places is None else list(places))
-        return check_rows(
-            rows, missing=missing, names=frame.names if places is None else names
-        ), schema
+        names = frame.names if places is None else names
+        return check_rows(rows, missing=missing, names=names), schema
 
     def read_frame(self, frame: Frame, numbers: list[int] | None = None) -> tuple[Rows, Self]:
-        """Likewise, but unchecked. If the frame lacks the unused columns, `numbers` has its own."""
+        """As `read`, but unchecked. If the frame lacks unused columns, `numbers` lists the rest."""
         absent = [] if numbers is None else self.unused
         numbers = numbers or list(range(frame.shape[1]))
         columns, special = dict(self.columns), set(frame.kinds)

@@ -24,10 +24,8 @@ def find_duplicates(X: Rows, codes: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         if sparse.issparse(X):
             filled = np.flatnonzero(np.diff(X.indptr))
-            mixed = (
-                X.data * (X.indices.astype(np.uint32) * np.uint32(2654435761) | np.uint32(1)) ** 2.0
-            )
-            keys[filled] = np.add.reduceat(mixed * 2.0**-64, X.indptr[filled])
+            hashes = X.indices.astype(np.uint32) * np.uint32(2654435761) | np.uint32(1)
+            keys[filled] = np.add.reduceat(X.data * hashes**2.0 * 2.0**-64, X.indptr[filled])
         else:
             project(X, first_of, np.sin(np.arange(1.0, X.shape[1] + 1))[None], keys[:, None])
         keys += codes * 0.6180339887498949

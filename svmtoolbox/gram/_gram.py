@@ -63,14 +63,13 @@ class Gram(Storable):
         """
         gram: Self = object.__new__(cls)
         gram._bind(space, X)
-        if cache_mb and gram.evaluator.worth_caching:
+        evaluator = gram.evaluator
+        if cache_mb and evaluator.worth_caching:
             segments = np.zeros(len(gram), int) if segments is None else segments
-            dtype = np.float32 if gram.evaluator.has_float32 else np.float64
-            gram._stored = StoredRows(
-                segments, dtype, cache_mb * 2**20, gram.evaluator.is_symmetric
-            )
-            if gram.evaluator.sums_as_stored and gram.evaluator.cost < 7 and not sparse.issparse(X):
-                # Its values may cost little more than fresh memory, which one fit would not repay.
+            dtype = np.float32 if evaluator.has_float32 else np.float64
+            gram._stored = StoredRows(segments, dtype, cache_mb * 2**20, evaluator.is_symmetric)
+            if evaluator.sums_as_stored and evaluator.cost < 7 and not sparse.issparse(X):
+                # Cheap values would not repay the memory in one fit: store after n^2 of them.
                 gram._stored.delay = len(gram) ** 2
         return gram
 
@@ -133,11 +132,8 @@ class Gram(Storable):
 
         It is in float64. With `float32`, the kernel values may be rounded to that.
         """
-        rows, cols, coefficients = (
-            self.checked(rows),
-            self.checked(cols),
-            np.array(coefficients, float),
-        )
+        rows, cols = self.checked(rows), self.checked(cols)
+        coefficients = np.array(coefficients, float)
         if coefficients.shape != cols.shape:
             raise ValueError(
                 f"{len(cols)} columns need as many coefficients: {coefficients.shape}."

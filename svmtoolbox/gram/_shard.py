@@ -104,9 +104,8 @@ class Shard(RemoteGradient):
         spread: Array,
     ) -> None:
         self._arrays, self._times = arrays, times
-        self._numbers, self._spread, self._draws = map(
-            arrays.send, (numbers, spread, scatter(numbers))
-        )
+        self._numbers, self._spread = arrays.send(numbers), arrays.send(spread)
+        self._draws = arrays.send(scatter(numbers))
 
     def assign(self, gradient: Array, ends: Array) -> None:
         self._gradient, self._ends = map(self._arrays.send, (gradient, ends))

@@ -78,9 +78,8 @@ class FeatureSpace(Storable):
         if traits.is_matrix:
             return MatrixSpace(snapshot(kernel), _own_columns(X), centred)
         transform = scaled_transform(X, weights, scale, indicators, traits)
-        fitted: Any = completed(
-            kernel, TrainingRows(X, weights, transform, indicators=indicators, **about_rows)
-        )
+        rows = TrainingRows(X, weights, transform, indicators=indicators, **about_rows)
+        fitted: Any = completed(kernel, rows)
         exact = FeatureSpace(fitted.kernel if traits.has_landmarks else fitted, transform, centred)
         if not exact.traits.is_definite:
             _require_symmetry(exact.evaluator, X, np.flatnonzero(weights))
@@ -127,10 +126,8 @@ class FeatureSpace(Storable):
         """Whether both surely give the same kernel values."""
         if self is other:
             return True
-        if (
-            self.evaluator.is_dear or not self.traits.is_thread_safe
-        ):  # it may depend on more than its parameters
-            return False
+        if self.evaluator.is_dear or not self.traits.is_thread_safe:
+            return False  # such a kernel may depend on more than its parameters
         return (
             self.centred == other.centred
             and type(self.kernel) is type(other.kernel)

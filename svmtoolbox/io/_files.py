@@ -73,9 +73,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def write_text(file: Path, lines: Iterable[str]) -> None:
-    with _OPENERS.get(file.suffix.lower(), open)(
-        file, "wt", encoding="utf-8", newline="\n"
-    ) as text:
+    opener = _OPENERS.get(file.suffix.lower(), open)
+    with opener(file, "wt", encoding="utf-8", newline="\n") as text:
         text.writelines(f"{line}\n" for line in lines)
 
 

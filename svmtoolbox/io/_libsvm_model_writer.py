@@ -196,11 +196,8 @@ def write_libsvm_model(
     fields: dict[str, Any] = {name: [value] for name, value in parameters.items()}
     fields |= {"nr_class": [coefficients.shape[1] + 1], "total_sv": [len(rows)]} | task_fields
     if not model.is_imported:  # else the file only repeats the one that was read
-        _check_agreement(
-            _relative_error(
-                model, fields | {"kernel_type": [kernel_type]}, vectors, coefficients, ranges
-            )
-        )
+        with_type = fields | {"kernel_type": [kernel_type]}
+        _check_agreement(_relative_error(model, with_type, vectors, coefficients, ranges))
 
     header = [f"svm_type {svm_type}", f"kernel_type {kernel_type}"]
     header += [" ".join([name, *map(number_text, values)]) for name, values in fields.items()]

@@ -37,9 +37,8 @@ class Ranges:
         """As CSR rows."""
         X = sparse.csr_array(X)
         X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(self._low[None])
-        return sparse.csr_array(
-            X @ sparse.diags_array(1 / (self._high - self._low))
-        ).sorted_indices()
+        factors = sparse.diags_array(1 / (self._high - self._low))
+        return sparse.csr_array(X @ factors).sorted_indices()
 
     def as_svm_scale_writes(self, X: Rows) -> Any:
         rows = self.scaled(X)

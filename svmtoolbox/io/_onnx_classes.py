@@ -13,9 +13,8 @@ from ._onnx_graph import Value
 def class_outputs(model: Model, f: Value) -> dict[str, Value]:
     count, outputs = len(model.classes), {}
     if model.sigmoids is not None:
-        outputs["predict_proba"] = _probabilities(
-            model, f * model.sigmoids[:, 0] + model.sigmoids[:, 1]
-        )
+        slopes, intercepts = model.sigmoids.T
+        outputs["predict_proba"] = _probabilities(model, f * slopes + intercepts)
         scores = outputs["predict_proba"].apply("Max", 1e-300).apply("Log")
     elif count == 2 and model.file_order is None:
         scores = f * np.array([-1.0, 1.0])
@@ -34,11 +33,8 @@ def class_outputs(model: Model, f: Value) -> dict[str, Value]:
 def _labels(classes: Array) -> Array:
     if classes.dtype.kind in "mM":
         raise ValueError("ONNX cannot hold labels that are dates or durations.")
-    return (
-        np.array([str.__str__(c) for c in classes], object)
-        if isinstance(classes[0], str)
-        else classes
-    )
+    is_text = isinstance(classes[0], str)
+    return np.array([str.__str__(c) for c in classes], object) if is_text else classes
 
 
 def _votes(f: Value, count: int, file_order: Array | None) -> Value:

@@ -36,9 +36,8 @@ class Graph:
         """An input that is no `Value` becomes a constant."""
         names = [x.name if isinstance(x, Value) else self._constant(x) for x in inputs]
         result = Value(self, f"{_OWN}{operator}_{len(self._nodes)}")
-        self._nodes.append(
-            self._onnx.helper.make_node(operator, names, [result.name], **attributes)
-        )
+        node = self._onnx.helper.make_node(operator, names, [result.name], **attributes)
+        self._nodes.append(node)
         return result
 
     def reserve(self, numbers: int) -> None:
@@ -62,9 +61,8 @@ class Graph:
         for name in outputs.keys() & self._inputs.keys():
             raise ValueError(f"The column {name!r} has the name of an output. Rename it.")
         onnx, helper = self._onnx, self._onnx.helper
-        nodes = self._nodes + [
-            helper.make_node("Identity", [v.name], [k]) for k, v in outputs.items()
-        ]
+        renamings = [helper.make_node("Identity", [v.name], [k]) for k, v in outputs.items()]
+        nodes = self._nodes + renamings
         given = list(self._inputs.values())
         has_text = any(node.op_type == "RegexFullMatch" for node in nodes)
         results = list(map(helper.make_empty_tensor_value_info, outputs))

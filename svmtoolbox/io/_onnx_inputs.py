@@ -26,9 +26,8 @@ def features(graph: Graph, data: Data) -> Value:
         j: graph.input(names[j], is_text=j in kinds and kinds[j].holds_text).apply("Unsqueeze", [1])
         for j in sorted([*numeric, *kinds])
     }
-    blocks = (
-        _numbers(_side_by_side([inputs[j] for j in numeric]), numeric, encoding) if numeric else []
-    )
+    columns = [inputs[j] for j in numeric]
+    blocks = _numbers(_side_by_side(columns), numeric, encoding) if numeric else []
     indicators = [_indicators(inputs[j], kinds[j], j, encoding) for j in kinds]
     return _side_by_side(blocks[:1] + indicators + blocks[1:])
 
@@ -68,9 +67,8 @@ def _is(given: Value, column: CategoryColumn, code: int) -> Value:
     if not column.holds_text:
         if code == GAP:
             return given.apply("Equal", given).apply("Not")
-        return given.apply(
-            "Equal", np.nan if column.is_hidden(code) else float(column.values[code])
-        )
+        value = np.nan if column.is_hidden(code) else float(column.values[code])
+        return given.apply("Equal", value)
     texts = ([""] if column.is_exact else sorted(NULLS)) if code == GAP else [column.values[code]]
     if not (code == GAP or column.is_exact):  # the pattern's own rule does not match "ß" with "SS"
         texts.append(str(texts[0]).casefold())

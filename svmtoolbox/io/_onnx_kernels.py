@@ -60,9 +60,8 @@ def kernel_values(kernel: Kernel, rows: Operands) -> Value:
 def kernel_sums(kernel: Any, rows: Operands, coefficients: Array) -> Value:
     """`kernel_values` @ coefficients. A linear term goes through w, whose terms cancel far less."""
     if type(kernel) is Sum:
-        return kernel_sums(kernel.left, rows, coefficients) + kernel_sums(
-            kernel.right, rows, coefficients
-        )
+        left = kernel_sums(kernel.left, rows, coefficients)
+        return left + kernel_sums(kernel.right, rows, coefficients)
     if type(kernel) is Multiple:
         return kernel_sums(kernel.kernel, rows, coefficients * kernel.factor)
     if type(kernel) is not Linear or rows.V is None:

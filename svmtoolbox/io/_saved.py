@@ -42,14 +42,15 @@ _HEADER_FIELDS = (
 
 def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> None:
     """A `search` is saved too. `load` then returns ``search.around(machine)``."""
-    model = machine.model_
-    at_fit = (
-        machine.as_at_fit()
-    )  # whose trainer the caller may since have replaced, so as to save it
+    model, at_fit = machine.model_, machine.as_at_fit()
+    # The fit's trainer may hold code, even if the caller has since replaced it in order to save.
     at_fit = at_fit if at_fit.trainer is None else at_fit.unfitted(without_code(at_fit.trainer))
     read, transform = model.data.as_read, model.space.transform
     is_text = model.data.y.dtype.kind in "OT"
     data = model.data if model.source in ENCODED_SOURCES else read
+    layout = {name: getattr(transform, name) for name in ("is_sparse", "nonzeros", "far")}
+    if model.settings.scale == "auto":
+        layout["is_scaled"] = transform.deviation is not None
     header = {
         "machine": encode(machine),
         "kernel": encode(model.space.kernel),
@@ -62,23 +63,12 @@ def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> Non
         "chosen": model.chosen,
         "threshold": model.threshold,
         "text_objects": is_text,
-        "layout": {
-            "is_sparse": transform.is_sparse,
-            "nonzeros": transform.nonzeros,
-            "far": transform.far,
-            **(
-                {"is_scaled": transform.deviation is not None}
-                if model.settings.scale == "auto"
-                else {}
-            ),
-        },
+        "layout": layout,
     }
     header |= {} if search is None else {"search": encode(search)}
     arrays = data_arrays(data) | {"groups": read.groups} | encoding_arrays(model.data.encoding)
     arrays |= landmark_arrays(model.space) | part_arrays(model.binary_models)
-    arrays |= {
-        name: getattr(transform, name) for name in ("columns", "centre", "mean", "deviation")
-    }
+    arrays |= {n: getattr(transform, n) for n in ("columns", "centre", "mean", "deviation")}
     arrays |= {name: getattr(model, name) for name in ("class_weights", "sigmoids", "file_order")}
     arrays["classes"] = stored_labels(model.classes)
     arrays["strip_error"] = np.array([model.strip_error]) if model.source == "reduced" else None
@@ -118,18 +108,10 @@ def load(path: PathLike | BinaryIO) -> Any:
         fields = _read_classes(archive, settings.task, data)
         fields["threshold"] = _read_threshold(archive, settings)
         if header["source"] == "reduced":
-            fields["strip_error"] = check_number(
-                "strip_error", archive.finite("strip_error", 1)[0], closed="["
-            )
-        model = new_model(
-            settings,
-            data=data,
-            space=space,
-            binary_models=[],
-            seconds=seconds,
-            source=header["source"],
-            **fields,
-        )
+            (error,) = archive.finite("strip_error", 1)
+            fields["strip_error"] = check_number("strip_error", error, closed="[")
+        fields |= {"seconds": seconds, "source": header["source"]}
+        model = new_model(settings, data=data, space=space, binary_models=[], **fields)
         model = replace(model, binary_models=read_parts(archive, model))
         if archive.format == 1 and not space.centred:
             model = uncentred(replace(model, space=replace(space, centred=True)))
@@ -159,9 +141,8 @@ def _read_machines(archive: Archive) -> tuple[Machine, Machine, FitSettings]:
 
 def _read_threshold(archive: Archive, settings: FitSettings) -> float | None:
     found, stated = archive.header.get("threshold"), settings.task.threshold
-    require(
-        isinstance(stated, str) or found == stated, "'threshold' is not that in 'machine_at_fit'"
-    )
+    agrees = isinstance(stated, str) or found == stated
+    require(agrees, "'threshold' is not that in 'machine_at_fit'")
     return None if stated is None else check_number("'threshold'", found, -np.inf)
 
 
@@ -172,15 +153,11 @@ def _read_classes(archive: Archive, task: Task, data: Data) -> dict[str, Any]:
     classes = archive.array("classes", LABEL_KINDS, None)
     count, is_libsvm = len(classes), archive.header["source"] == "libsvm"
     is_text = archive.header["text_objects"]
-    require(
-        classes.dtype.kind in ("US" if is_text else data.y.dtype.kind),
-        "'classes' and 'y' differ in type",
-    )
+    kinds = "US" if is_text else data.y.dtype.kind
+    require(classes.dtype.kind in kinds, "'classes' and 'y' differ in type")
     classes = label_objects(archive, classes, "classes") if is_text else classes
-    require(
-        2 <= count <= MOST_CLASSES and np.all(classes[:-1] < classes[1:]),
-        f"'classes' must hold 2 to {MOST_CLASSES} labels, in rising order",
-    )
+    is_valid = 2 <= count <= MOST_CLASSES and np.all(classes[:-1] < classes[1:])
+    require(is_valid, f"'classes' must hold 2 to {MOST_CLASSES} labels, in rising order")
     fields = {"classes": classes, "class_weights": archive.finite("class_weights", count)}
     require(fields["class_weights"].min() > 0, "'class_weights' must be positive")
     if task.probability:
@@ -189,8 +166,6 @@ def _read_classes(archive: Archive, task: Task, data: Data) -> dict[str, Any]:
         require(is_libsvm or slopes.min() > 0, "a slope in 'sigmoids' is not positive")
     if is_libsvm and (count > 2 or "file_order" in archive):  # one of `.machines` has no order
         fields["file_order"] = archive.array("file_order", "i", count)
-        require(
-            np.array_equal(np.sort(fields["file_order"]), np.arange(count)),
-            "'file_order' must give each class once",
-        )
+        is_permutation = np.array_equal(np.sort(fields["file_order"]), np.arange(count))
+        require(is_permutation, "'file_order' must give each class once")
     return fields

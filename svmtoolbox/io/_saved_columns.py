@@ -68,10 +68,9 @@ def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
     """Each column that is more than numbers is [its number, its kind, that kind's fields], and each
     of categories also has [its number, the codes that have an indicator]."""
     kinds = {kind: name for name, kind in _KINDS.items()}
+    columns = sorted(schema.columns.items())
     return {
-        "columns": [
-            [j, kinds[type(column)], asdict(column)] for j, column in sorted(schema.columns.items())
-        ],
+        "columns": [[j, kinds[type(column)], asdict(column)] for j, column in columns],
         "codes": [[j, codes.tolist()] for j, codes in encoding.codes.items()],
         "gappy": encoding.gappy,
         "unseen": encoding.unseen,
@@ -121,9 +120,8 @@ def read_columns(
             schema.columns and _is_name(name),
             "categorical or treat in 'machine_at_fit' does not agree with 'schema'",
         )
-    fills = (
-        None if settings.missing == "refuse" or X.dtype == object else _read_fills(archive, numeric)
-    )
+    has_fills = settings.missing != "refuse" and X.dtype != object
+    fills = _read_fills(archive, numeric) if has_fills else None
     target = tuple(archive.finite("target_scale", 2).tolist()) if settings.scale_target else None
     require(target is None or target[1] > 0, "the deviation in 'target_scale' is not positive")
     return schema, replace(encoding, fills=fills, target=target)
@@ -143,10 +141,8 @@ def _read_schema(stored: dict[str, Any], settings: FitSettings) -> tuple[Schema,
         numeric = set(gappy) - {*codes, *schema.unused}
         require(gappy == sorted(numeric), "the columns with gaps must rise, and hold numbers")
         gappy = tuple(gappy)
-    unseen = stored["unseen"]
-    require(
-        type(unseen) is float and unseen in (0, settings.task.unseen_category), "'unseen' is wrong"
-    )
+    unseen, allowed = stored["unseen"], (0, settings.task.unseen_category)
+    require(type(unseen) is float and unseen in allowed, "'unseen' is wrong")
     unused, marks_gaps = tuple(schema.unused), settings.missing == "mark"
     return schema, Encoding(codes, unused=unused, gappy=gappy, marks_gaps=marks_gaps, unseen=unseen)
 
@@ -155,14 +151,12 @@ def _column(kind: str, fields: dict[str, Any]) -> Column:
     types = _FIELD_TYPES[kind]
     require_names(fields, types, f"a column of the kind {kind!r}")
     require(all(isinstance(fields[name], types[name]) for name in types), "a column is impossible")
-    column = _KINDS[kind](
-        **{n: _categories(v) if type(v) is list else v for n, v in fields.items()}
-    )
+    checked = {name: _categories(v) if type(v) is list else v for name, v in fields.items()}
+    column = _KINDS[kind](**checked)
     is_known = kind != "time" or re.fullmatch(_UNITS, "{kind}[{unit}]".format(**fields))
     require(is_known, "a unit is unknown")
-    is_coded = all(
-        type(k) is int and 0 <= k < len(fields["values"]) for k in fields.get("digests", ())
-    )
+    digests = fields.get("digests", ())
+    is_coded = all(type(k) is int and 0 <= k < len(fields["values"]) for k in digests)
     require(is_coded, "a digest is not among the categories")
     return column
 

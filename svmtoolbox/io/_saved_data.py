@@ -92,10 +92,8 @@ def _read_rows(archive: Archive, name: str, n: int, width: int, has_gaps: bool =
 
     if f"{name}_objects" in archive:
         with blaming(f"{name}_objects"):
-            rows = decode(
-                json.loads(archive.array(f"{name}_objects", "u", None).tobytes()), archive.format
-            )
-            objects = np.array(rows, object)
+            text = archive.array(f"{name}_objects", "u", None).tobytes()
+            objects = np.array(decode(json.loads(text), archive.format), object)
             require(objects.shape in ((n, width), (n,) * (width == 1)), "it does not have 'shape'")
         return objects
     data, indices, indptr = (f"{name}_{part}" for part in ("data", "indices", "indptr"))
@@ -105,10 +103,8 @@ def _read_rows(archive: Archive, name: str, n: int, width: int, has_gaps: bool =
     starts = archive.array(indptr, "i", n + 1)
     require(starts[0] == 0 and np.all(starts[:-1] <= starts[1:]), f"{indptr!r} must rise from 0")
     values, columns = numbers(data, None), archive.array(indices, "i", None)
-    require(
-        len(values) == len(columns) == starts[-1],
-        f"{data!r}, {indices!r} and {indptr!r} differ on the number of entries",
-    )
+    counts_agree = len(values) == len(columns) == starts[-1]
+    require(counts_agree, f"{data!r}, {indices!r} and {indptr!r} differ on the number of entries")
     require(np.all((columns >= 0) & (columns < width)), f"{indices!r} holds a column outside X")
     X = sparse.csr_array((values, columns, starts), (n, width))
     require(X.has_canonical_format, f"{indices!r} must rise within each row")

@@ -37,9 +37,8 @@ def without_code(trainer: Trainer) -> Trainer:
 
 def _stored_parameters(value: Any) -> dict[str, Any]:
     """All but a trainer's backend, which is no part of a file."""
-    stored = {
-        name: each for name, each in value.get_params(deep=False).items() if name != "backend"
-    }
+    stored = dict(value.get_params(deep=False))
+    stored.pop("backend", None)
     if hasattr(stored.get("categorical"), "__len__") and not isinstance(stored["categorical"], str):
         stored["categorical"] = list(stored["categorical"])  # it may be a set
     return stored

@@ -15,10 +15,8 @@ def has_features(machine: Machine) -> bool:
 
 def values(machine: Machine, rows: Rows) -> Array:
     """f of a machine with one problem."""
-    method = getattr(
-        machine, "predict" if machine.model_.task.is_regression else "decision_function"
-    )
-    return np.asarray(method(machine.model_.given_data.like_given(rows)))
+    method = "predict" if machine.model_.task.is_regression else "decision_function"
+    return np.asarray(getattr(machine, method)(machine.model_.given_data.like_given(rows)))
 
 
 def tube(machine: Machine) -> float:

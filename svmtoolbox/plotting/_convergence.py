@@ -23,9 +23,8 @@ def plot_convergence(
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(1, 2, figsize=figure_size(10, 3.8), sharey=True, layout="constrained")[
-            1
-        ]
+        figure = pyplot.figure(figsize=figure_size(10, 3.8), layout="constrained")
+        ax = figure.subplots(1, 2, sharey=True)
     drawn = {}
     for panel, (cost, name) in zip(np.ravel(ax), _COSTS.items()):
         onsets = []

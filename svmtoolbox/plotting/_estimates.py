@@ -126,9 +126,8 @@ def _scale(ax: Any, errors: Array, true: Array) -> None:
     if known.max(initial=0) > _FAR * least:
         ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, 1.5 * least)
         powers = 10 ** np.arange(np.ceil(np.log10(2 * ticks[-1])), np.log10(2 * known.max()))
-        ax.set_yscale(
-            "symlog", linthresh=ticks[-1], linscale=np.log10(known.max() / ticks[-1]) + 0.3
-        )
+        decades = np.log10(known.max() / ticks[-1])
+        ax.set_yscale("symlog", linthresh=ticks[-1], linscale=decades + 0.3)
         ax.set_yticks([*ticks, *powers], [f"{tick:g}" for tick in (*ticks, *powers)])
         ax.hlines(ticks[-1], 0, 1, ink(), ":", lw=0.5, transform=ax.get_yaxis_transform())
     ax.set_ylim(bottom=0)

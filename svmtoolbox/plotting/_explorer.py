@@ -20,6 +20,7 @@ from ._style import marker
 _REACH = 6  # pixels within which the mouse is on a point
 _STANDARD_EXTENT = 4.0  # of standardised values, roughly
 _FEW = 100  # rows, on which the exact leave-one-out error is quick
+_ESTIMATES_AT = (0.67, 0.235, "top"), (0.835, 0.235, "top")  # their names, and their values
 _GLYPHS = {"o": "●", "^": "▲", "s": "■"}
 
 
@@ -153,10 +154,8 @@ class Explorer:
         if row is not None:
             self._grip = _Grip(row, pixel, points.pop(row))
         else:
-            last, is_middle = (
-                len(points.labels) - 1,
-                event.button == 2 or "shift" in event.modifiers,
-            )
+            last = len(points.labels) - 1
+            is_middle = event.button == 2 or "shift" in event.modifiers
             number = last // 2 if is_middle else last * (event.button == 1)
             self._grip = _Grip(len(points.weights), pixel, None)
             points.insert(self._grip.row, _place(event), number, self._panel.value("weight"))
@@ -237,9 +236,6 @@ class Explorer:
         figures = [f"{v:.1%}" if is_share else f"{v:.3g}" for v in self.estimates.values()]
         self._names.set_text("\n".join([f"{title}, by", *self.estimates] if figures else []))
         self._figures.set_text("\n".join([" ", *figures]))
-
-
-_ESTIMATES_AT = (0.67, 0.235, "top"), (0.835, 0.235, "top")
 
 
 def _place(event: Any) -> tuple[float, float]:

@@ -40,7 +40,7 @@ def plot_kkt(machine: Machine, ax: Any = None) -> Any:
         return np.concatenate([getattr(part, name) for part in model.binary_models])
 
     f = np.concatenate([model.own_values(part) for part in model.binary_models])
-    y = np.concatenate([part.targets for part in model.binary_models])
+    y = joined("targets")
     alpha, bounds, risers = np.abs(joined("coefficients")), joined("bounds"), [0.0]
     if model.task.is_regression:
         width = model.binary_models[0].tube

@@ -32,9 +32,8 @@ def margin_view(machine: Machine) -> View:
 
 def _has_own_regions(machine: Machine) -> bool:
     """Whether a subclass's `predict` says something else than f does about the rows trained on."""
-    return len(machine.model_.given_data) == len(machine.model_.data) and not predicts_from_f(
-        machine
-    )
+    model = machine.model_
+    return len(model.given_data) == len(model.data) and not predicts_from_f(machine)
 
 
 class AcrossF(View):
@@ -81,11 +80,8 @@ class ClassBands(View):
         has_classes, data = model.task.has_classes, model.data
         labels = model.classes if has_classes else ask.labels(machine)
         if _has_own_regions(machine):
-            data, labels, predictions = (
-                machine.model_.given_data,
-                ask.labels(machine),
-                ask.training_predictions(machine),
-            )
+            data, labels = model.given_data, ask.labels(machine)
+            predictions = ask.training_predictions(machine)
         names = list(dict.fromkeys([*labels.tolist(), *predictions.tolist()]))
         places = dict(zip(names, range(len(names))))
         bands = np.array([places[name] for name in predictions.tolist()])
@@ -107,11 +103,8 @@ class ClassBands(View):
         ax.set_ylim(len(names) - 0.5, -0.5)
         name_ticks(ax.yaxis, names, 30)
         across = "y f(x)" + ", against the nearest rival class" * (len(model.binary_models) > 1)
-        label(
-            ax,
-            across if has_classes else "f(x)",
-            f"predicted {data.as_read.schema.target or 'class'}",
-        )
+        target = data.as_read.schema.target or "class"
+        label(ax, across if has_classes else "f(x)", f"predicted {target}")
         return marks
 
 

@@ -73,10 +73,8 @@ def plot_panels(
     rows, columns = (1, *shape)[-2:]
     size = figure_size(2.6 * columns + 2.4, 2.4 * rows + 0.9)
     figure, is_flat = pyplot.figure(figsize=size, layout="constrained"), not views[0].projection
-    options: Any = {"sharex": is_flat, "sharey": is_flat, "squeeze": False}
-    sheet = figure.subplots(
-        rows, columns, subplot_kw={"projection": views[0].projection}, **options
-    )
+    options: Any = {"subplot_kw": {"projection": views[0].projection}, "squeeze": False}
+    sheet = figure.subplots(rows, columns, sharex=is_flat, sharey=is_flat, **options)
     pictures = [Picture(ax, look) for ax in sheet.flat]
     for picture, chosen, each, point in zip(pictures, views, fitted, points):
         chosen.draw(picture, each)
@@ -94,10 +92,8 @@ def plot_panels(
 
 
 def _fitted(machine: Machine, points: list[dict[str, Any]], *arguments: Any) -> list[Any]:
-    machines, fitted = (
-        [check_machine(machine).unfitted().set_params(**point) for point in points],
-        [],
-    )
+    machines = [check_machine(machine).unfitted().set_params(**point) for point in points]
+    fitted = []
     with Progress("Panels", "fits", len(points), None) as progress:
         for each in machines:
             fitted.append(fitted_copy(each, check_given(each, *arguments)))

@@ -29,13 +29,12 @@ def plot_path(pieces: PathPieces, ax: Any = None, rows: Array | None = None) -> 
     _draw_alpha(panels[0], pieces, Cs, rows)
     if len(panels) == 3:
         sets, error = panels[1:]
-        lines = [
-            _steps(sets, pieces, Cs[-1], n, style) for n, style in zip(("|I|", "|J|"), _DASHES)
-        ]
+        free = _steps(sets, pieces, Cs[-1], "|I|", "-")
+        bounded = _steps(sets, pieces, Cs[-1], "|J|", "--")
         _steps(error, pieces, Cs[-1], "training error", "-")
         label(sets, y="rows")
         label(error, y="training error")
-        add_legend(sets, list(zip(lines, ("|I|, free", "|J|, at the bound"))))
+        add_legend(sets, [(free, "|I|, free"), (bounded, "|J|, at the bound")])
     return panels[0]
 
 

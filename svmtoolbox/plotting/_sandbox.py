@@ -35,9 +35,7 @@ _COUNTS: dict[str, ErrorEstimate] = {
 def moved_rows(before: Any, after: Any) -> Array:
     """The rows whose alpha differs between two machines. None stands for all zeros."""
     new = after.model_.binary_models
-    old: Any = (
-        [part.coefficients for part in before.model_.binary_models] if before else [0.0] * len(new)
-    )
+    old: Any = [p.coefficients for p in before.model_.binary_models] if before else [0.0] * len(new)
     moved = (~np.isclose(part.coefficients, was, rtol=1e-9, atol=0) for part, was in zip(new, old))
     return np.unique(np.concatenate([part.rows[mask] for part, mask in zip(new, moved)]))
 

@@ -41,10 +41,8 @@ def _shading() -> dict[str, Any]:
     """The style's colour map, reversed, and with most of its range near the least errors."""
     from matplotlib import colormaps, colors
 
-    return {
-        "cmap": colormaps.get_cmap(setting("image.cmap")).reversed(),
-        "norm": colors.PowerNorm(0.5),
-    }
+    cmap = colormaps.get_cmap(setting("image.cmap"))
+    return {"cmap": cmap.reversed(), "norm": colors.PowerNorm(0.5)}
 
 
 def _draw_points(found: SearchResults, ax: Any) -> None:

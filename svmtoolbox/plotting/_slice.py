@@ -38,11 +38,8 @@ class Slice:
         unused = data.schema.unused
         if features is None:
             numbers_first = (k for k in range(width) if k not in self._categories)
-            free = (
-                k
-                for k in chain(numbers_first, self._categories)
-                if k not in pinned and k not in unused
-            )
+            in_order = chain(numbers_first, self._categories)
+            free = (k for k in in_order if k not in pinned and k not in unused)
             features = list(islice(free, 2))
         elif isinstance(features, str | numbers.Integral):
             features = [features]
@@ -95,9 +92,8 @@ class Slice:
 
     @property
     def labels(self) -> list[str]:
-        kinds = (
-            self._data.schema.columns.get(k, NumberColumn()).description() for k in self.features
-        )
+        columns = self._data.schema.columns
+        kinds = (columns.get(k, NumberColumn()).description() for k in self.features)
         units = (f" ({unit})" if kind == "duration" else "" for kind, unit in kinds)
         return [self.name(k) + unit for k, unit in zip(self.features, units)]
 
@@ -182,10 +178,9 @@ def _typical(data: Data) -> Array:
         columns = dense(X[:, full])
         counted = _without_gaps(weights[:, None], columns)
         options: Any = {"axis": 0, "weights": counted, "method": "inverted_cdf"}
-        lower, upper = (
-            np.quantile(sign * np.nan_to_num(columns), 0.5, **options) for sign in (1, -1)
-        )
-        typical[full] = (lower - upper) / 2
+        values = np.nan_to_num(columns)
+        lower, upper = np.quantile(values, 0.5, **options), -np.quantile(-values, 0.5, **options)
+        typical[full] = (lower + upper) / 2
     for k in data.schema.categories:
         codes, places = np.unique(dense_column(X, k), return_inverse=True)
         typical[k] = codes[np.bincount(places, weights).argmax()]

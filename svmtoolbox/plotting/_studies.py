@@ -27,20 +27,14 @@ def plot_profiles(costs: Mapping[str, Array], cost: str, ax: Any = None) -> Any:
         factors = np.sort(ratios[k][~np.isnan(ratios[k])])
         x = np.unique([1, *factors, end])
         shares = factors.searchsorted(x, "right") / ratios.shape[1]
-        style = {
-            "color": colour,
-            "marker": marker(k),
-            "markevery": np.isin(x, factors),
-            "markersize": 5,
-        }
-        entries.append((ax.step(x, shares, where="post", **style)[0], trainer))
+        marks = {"marker": marker(k), "markevery": np.isin(x, factors), "markersize": 5}
+        entries.append((ax.step(x, shares, where="post", color=colour, **marks)[0], trainer))
     ax.set_xscale("log", base=2)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.set(xlim=(0.95, end), ylim=(-0.03, 1.03))
     ax.grid(alpha=0.25)
-    label(
-        ax, f"{cost.replace('_', ' ')}, as a multiple of the best", "share of the problems solved"
-    )
+    name = cost.replace("_", " ")
+    label(ax, f"{name}, as a multiple of the best", "share of the problems solved")
     add_legend(ax, entries)
     return ax
 

@@ -58,20 +58,15 @@ class Batch:
 
         With kernel = (K, lines, cols), the value between two of them is K[lines[i], cols[j]].
         """
-        self.sizes, self.groups, self.algorithm = (
-            spans[:, 1] - spans[:, 0],
-            len(problem.totals),
-            name,
-        )
+        self.sizes = spans[:, 1] - spans[:, 0]
+        self.groups, self.algorithm = len(problem.totals), name
         count, size = len(spans), int(self.sizes.max())
         width = size + -size % _LANES
         self.K = aligned(count * size * width, np.float64).reshape(count, size, width)
         self.beta, self.gradient, self.lower, self.upper, self._linear = np.zeros((5, count, width))
         self.group, self.steps_left = np.zeros((count, width), np.int8), np.zeros(count, int)
-        self._each, self._unit = (
-            (self.beta, self.lower, self.upper, self.group),
-            float(problem.unit or 0),
-        )
+        self._each = self.beta, self.lower, self.upper, self.group
+        self._unit = float(problem.unit or 0)
         self._scratch = np.arange(size), np.empty((2, self.groups))
         ridge = start[:0] if problem.ridge is None else problem.ridge
         stacked = start, problem.lower, problem.upper, problem.group, problem.linear, ridge

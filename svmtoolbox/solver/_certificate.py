@@ -67,7 +67,7 @@ class Certificate:
             self.gradient.move(self.gradient.everything, beta)
         self.update()
         if float32 and not is_cold and self.conditions.violation > self.tolerance:
-            self.gradient.allow_float32(tol)  # a warm start that is optimal skips this pass
+            self.gradient.allow_float32(tol)  # skipped if the warm start is already optimal
 
     @cached_property
     def diagonal(self) -> Array:
@@ -92,7 +92,7 @@ class Certificate:
         self.tolerance = max(self.strictness * self.target, self.resolution)
 
     def ends_training(self) -> bool:
-        """Whether no variable is left to improve, rather than only seeming so."""
+        """Whether the point is optimal, once every variable and rounding error is checked."""
         self.advance_window()
         if self._is_optimal():
             return True
@@ -131,21 +131,20 @@ class Certificate:
 
     def examine(self) -> None:
         """Clear the point of rounding, and make its violation over all variables trustworthy."""
-        if not self._is_examined:
-            problem, gradient, self._broken = self.problem, self.gradient, None
-            has_changed = gradient.catch_up()
-            if magnifies_residuals(problem) or not is_clean(
-                problem, gradient.beta, gradient.largest
-            ):
-                self._broken = broken_constraint(problem, gradient.beta, gradient.largest)
-                if self._broken is None:
-                    self._tidy()
-                has_changed = True
-            if has_changed:
-                self.update()
-            self._correct()
-            gradient.refresh()
-            self._examinations, self._is_examined = self._examinations + 1, True
+        if self._is_examined:
+            return
+        problem, gradient, self._broken = self.problem, self.gradient, None
+        has_changed = gradient.catch_up()
+        if magnifies_residuals(problem) or not is_clean(problem, gradient.beta, gradient.largest):
+            self._broken = broken_constraint(problem, gradient.beta, gradient.largest)
+            if self._broken is None:
+                self._tidy()
+            has_changed = True
+        if has_changed:
+            self.update()
+        self._correct()
+        gradient.refresh()
+        self._examinations, self._is_examined = self._examinations + 1, True
 
     def _tidy(self) -> None:
         """Meet the bounds exactly, and the equalities as nearly as matters."""
@@ -209,9 +208,8 @@ class Certificate:
         bounds = gradient.rounding_bounds()
         errors = bounds + CHECKED_SIGMAS * gradient.errors()
         is_centred = self._gram.evaluator.is_centred
-        status, violation = self._verdict(
-            errors + self._effect_of_residual() if is_centred else errors, limit
-        )
+        all_errors = errors + self._effect_of_residual() if is_centred else errors
+        status, violation = self._verdict(all_errors, limit)
         multipliers = self._multipliers(bounds)
         ridge, gap = np.zeros(0) if problem.ridge is None else problem.ridge, math.inf
         if self._broken is None:

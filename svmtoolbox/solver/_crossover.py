@@ -36,11 +36,8 @@ def needs_crossover(certificate: Certificate, objective_before: float) -> bool:
 
 def without_strays(certificate: Certificate) -> Array:
     """Values for the active variables, with each stray on its bound and the equalities met."""
-    problem, beta, active = (
-        certificate.problem,
-        certificate.gradient.beta,
-        certificate.gradient.active,
-    )
+    problem, point = certificate.problem, certificate.gradient
+    beta, active = point.beta, point.active
     pressure, _, is_stray = _find_strays(certificate)
     lower, upper, start = problem.lower[active], problem.upper[active], beta[active]
     values = np.where(is_stray, np.where(pressure > 0, upper, lower), start.clip(lower, upper))

@@ -20,7 +20,7 @@ def residuals(problem: DualProblem, beta: Array) -> Array:
 def is_clean(problem: DualProblem, beta: Array, largest: float = 0.0) -> bool:
     """Whether `beta` is plainly feasible, with no variable a mere rounding error from a bound.
 
-    One pass shows that, and spares the usual point all the repairs below.
+    It takes one pass. Most points pass it, and so skip the slower repairs below.
     """
     beta = beta if beta.flags.writeable else beta.copy()  # or numba compiles a second form
     variables = beta, problem.lower, problem.upper, problem.group
@@ -128,15 +128,13 @@ def feasible(problem: DualProblem, beta: Array) -> Array:
 def rebalanced(problem: DualProblem, variables: Array, start: Array, values: Array) -> Array:
     """Values for some variables that are near `values`, and have the same sums as `start`."""
     part = copy.copy(problem)
-    part.lower, part.upper, part.group = (
-        a[variables] for a in (part.lower, part.upper, part.group)
-    )
+    part.lower, part.upper = problem.lower[variables], problem.upper[variables]
+    part.group = problem.group[variables]
     count = len(problem.totals)
     part.totals = np.array([start[part.group == number].sum() for number in range(count)])
     # Each free variable takes a share, so that no one gradient is upset.
     excess, room = residuals(part, values), np.minimum(values - part.lower, part.upper - values)
     room = np.where(room < np.inf, room, np.abs(values))
-    shares = excess / np.maximum(
-        np.bincount(part.group, room, count)[:count], np.abs(excess) + 1e-300
-    )
+    group_room = np.bincount(part.group, room, count)[:count]
+    shares = excess / np.maximum(group_room, np.abs(excess) + 1e-300)
     return feasible(part, values - room * shares[part.group] if count else values)

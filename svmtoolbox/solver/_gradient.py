@@ -13,8 +13,8 @@ from ._rounding import rounding_bounds, rounding_ceiling
 
 
 class Start(NamedTuple):
-    """A starting point, which need not be feasible. If known, K beta and its typical errors spare
-    training its first pass over the data."""
+    """A starting point, which need not be feasible. If K beta and its typical errors are given,
+    training skips its first pass over the data."""
 
     beta: Array
     outputs: Array | None = None
@@ -75,9 +75,8 @@ class Gradient:
         # the most that any positive semi-definite kernel allows.
         self._runaway = math.inf
         if problem.ridge is not None and problem.ridge.min() > 0 and not problem.totals.any():
-            self._runaway = 1e12 * float(
-                (np.square(problem.linear) / problem.ridge).sum() or math.inf
-            )
+            ceiling = float((np.square(problem.linear) / problem.ridge).sum())
+            self._runaway = 1e12 * (ceiling or math.inf)
         self.noise = self.rounding_ceiling()
         self._shared_rows = np.bincount(problem.rows).max() > 1
         self._aside: list[tuple[Array, Array, Array]] = []
@@ -99,9 +98,8 @@ class Gradient:
 
     def _times(self, variables: Array, moved: Array, change: Array, float32: bool) -> Array:
         """K[variables, moved] @ change."""
-        rows, spread = (
-            self._active_rows if variables is self.active else self._distinct_rows(variables)
-        )
+        is_active = variables is self.active
+        rows, spread = self._active_rows if is_active else self._distinct_rows(variables)
         return self._gram.product(rows, *self._columns(moved, change, float32), float32)[spread]
 
     def _columns(self, moved: Array, change: Array, float32: bool) -> tuple[Array, Array]:
@@ -185,9 +183,8 @@ class Gradient:
     def _account_for(self, moved: Array, change: Array, before: Array, updates: int) -> None:
         self.objective += float((change * (before + self.values[moved])).sum() / 2)
         if not -math.inf < self.objective < self._runaway:
-            cause = (
-                "The trainer has set a variable to NaN, or the" if np.isnan(change).any() else "The"
-            )
+            has_nan = np.isnan(change).any()
+            cause = "The trainer has set a variable to NaN, or the" if has_nan else "The"
             raise ValueError(
                 f"{cause} dual objective overflows. Pass scale=True or lower C, and check that the "
                 "kernel is positive semi-definite."
@@ -227,9 +224,8 @@ class Gradient:
     def exact(self, variables: Array) -> Array:
         """These values, computed afresh in float64."""
         problem, support = self._problem, np.flatnonzero(self.beta != 0)
-        exact = problem.linear[variables] - self._times(
-            variables, support, self.beta[support], False
-        )
+        outputs = self._times(variables, support, self.beta[support], False)
+        exact = problem.linear[variables] - outputs
         if problem.ridge is not None:
             exact -= problem.ridge[variables] * self.beta[variables]
         return np.asarray(exact)

@@ -323,14 +323,9 @@ class TrainingState(Storable):
     def at(cls, problem: DualProblem, solution: Solution, tol: float, memory: float) -> Self:
         """The state in which training ended with this solution."""
         state: Self = object.__new__(cls)
-        names = "beta", "iterations", "seconds"
-        rest = {
-            "problem": problem,
-            "tol": tol,
-            "memory": memory,
-            "working_set": np.arange(len(problem)),
-        }
-        state._restore({name: getattr(solution, name) for name in names} | rest)
+        stored = {name: getattr(solution, name) for name in ("beta", "iterations", "seconds")}
+        stored |= {"problem": problem, "tol": tol, "memory": memory}
+        state._restore(stored | {"working_set": np.arange(len(problem))})
         return state
 
     def _restore(self, state: dict[str, Any]) -> None:

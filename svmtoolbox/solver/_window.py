@@ -71,11 +71,9 @@ class WindowedGradient(Gradient):
         moved = window[differs]
         change = self.beta[moved] - self._reported[differs]
         drops = np.zeros(len(moved)) if ridge is None else ridge[moved] * change
-        columns = self._columns(moved, change, self.float32)
-        self._gram.evaluations += self._gram.evaluator.product_evaluations(
-            self._row_count, len(columns[0])
-        )
-        self._holder.follow(Move(moved, self._ends(moved), drops, *columns, self.float32))
+        gram, (cols, col_change) = self._gram, self._columns(moved, change, self.float32)
+        gram.evaluations += gram.evaluator.product_evaluations(self._row_count, len(cols))
+        self._holder.follow(Move(moved, self._ends(moved), drops, cols, col_change, self.float32))
         self._reported = self.beta[window]
         # The holder's values replace those here, and it has made just one update.
         error = product_error(self.float32_error, change)

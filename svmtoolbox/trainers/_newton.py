@@ -1,7 +1,7 @@
 """Newton's method on w.
 
 With K = F F', write z_i = linear_i - F_i.w - m for the gradient of variable i, where m is its
-group's multiplier. In the primal problem each variable answers z_i by jumping to one bound or the
+group's multiplier. In the primal problem the sign of z_i sends each variable to one bound or the
 other, which gives the loss a corner. Here it moves from its present value in proportion instead:
 
     beta_i(z_i) = clip(start_i + compliance_i z_i, lower_i, upper_i).
@@ -29,7 +29,7 @@ from .parts import LinearSystem
 
 _NARROWING = 4  # of the rounded part, from one round to the next
 _SAMPLE_NARROWING = 2  # and from one sample to the next
-_REACH = 6  # times its width: variables whose gradient is further from it sit the round out
+_REACH = 6  # times its width: variables with a gradient further from it skip the round
 _MOST_STEPS = 60  # in one round
 _FEW_STEPS = 8  # in a round that was easy
 
@@ -81,10 +81,8 @@ class Newton(Trainer):
             z -= multipliers[problem.group[state.active]] if len(multipliers) else 0.0
             near = state.active
             if not is_cold:  # a variable that its gradient holds firmly at a bound will stay there
-                is_held = (
-                    np.where(z > 0, problem.upper[near], problem.lower[near]) == state.beta[near]
-                )
-                is_near = ~is_held | (np.abs(z) < _REACH * width)
+                bound_ahead = np.where(z > 0, problem.upper[near], problem.lower[near])
+                is_near = (state.beta[near] != bound_ahead) | (np.abs(z) < _REACH * width)
                 near, z = (near[is_near], z[is_near]) if is_near.any() else (near, z)
             beta, steps = _minimise(state, F, near, z, point, width, damping, 1.0, taken)
             # Where beta stays far below its bounds, they suggest too sharp a corner to solve.
@@ -100,7 +98,7 @@ class Newton(Trainer):
                 yield step_on_worst_pairs(state)
                 multipliers = state.multipliers
             point[:], taken, is_cold = 0.0, 0, False
-            if state.violation < 2 * width:  # else too many sat out, and the round is repeated
+            if state.violation < 2 * width:  # else too many were skipped: repeat the round
                 width = max(min(width, 2 * state.violation) / _NARROWING, 0.25 * state.tolerance)
             else:
                 width *= 1.5
@@ -160,7 +158,7 @@ def _minimise(
     z, step = z - fall_along(point) if point.any() else z, 0
     moved, flipped, change = np.empty(len(z), int), np.empty(len(z), int), np.empty(len(z))
     while True:
-        # Let the variables answer z. `pull` is what that adds to F' beta and to each group's sum.
+        # Recompute beta from z. `pull` is what that adds to F' beta and to each group's sum.
         moves, flips = _respond(z, response, beta, is_rounded, moved, change, flipped)
         pull += _combination(F, group, moved[:moves], change[:moves], len(point))
         gradient = np.append(weight * point[:d], np.zeros(len(point) - d)) - pull
@@ -197,12 +195,9 @@ def _minimise(
 
 def _combination(F: Features, group: Array, some: Array, factors: Array, size: int) -> Array:
     """factors @ F[some], followed by the sum of the factors in each group."""
-    sums = (
-        np.bincount(group[some], factors, size - F.dimension)
-        if size > F.dimension + 1
-        else [factors.sum()]
-    )
-    return np.append(F.combine(some, factors), sums[: size - F.dimension])
+    groups = size - F.dimension
+    sums = np.bincount(group[some], factors, groups) if groups > 1 else [factors.sum()]
+    return np.append(F.combine(some, factors), sums[:groups])
 
 
 def _response(problem: DualProblem, near: Array, start: Array, width: float) -> tuple[Array, ...]:

@@ -127,8 +127,7 @@ def _violation(g: Array, diagonal: Array, variables: Any, masks: Array) -> float
         set_masks(k, variables, masks[0], masks[1])
     violation = 0.0
     for group in range(masks.shape[1]):
-        top, _, bottom = update_and_scan(
-            g, 0.0, diagonal, diagonal, masks[0, group], masks[1, group]
-        )
+        no_rise, no_fall = masks[0, group], masks[1, group]
+        top, _, bottom = update_and_scan(g, 0.0, diagonal, diagonal, no_rise, no_fall)
         violation = max(violation, top - bottom)
     return violation

@@ -155,9 +155,8 @@ class _Stage:
 
     def _pictures(self, moment: float) -> list[Picture]:
         pictures = [Picture(ax, self._look) for ax in self._panels]
-        for picture, (name, recording), times in zip(
-            pictures, self._recordings.items(), self._times
-        ):
+        for picture, name, times in zip(pictures, self._recordings, self._times):
+            recording = self._recordings[name]
             step = recording.steps[int(np.searchsorted(times, moment, side="right")) - 1]
             machine = recording.machine_after(step)
             picture.ax.clear()

@@ -165,10 +165,8 @@ class Certificate:
         if magnifies_residuals(problem):
             room = np.minimum(beta - problem.lower, problem.upper - beta)
             for number, total in enumerate(problem.totals):
-                members = np.flatnonzero(problem.group == number)
-                beta[members] = balanced(
-                    beta[members], room[members], total, gradient.magnitudes[members]
-                )
+                group = np.flatnonzero(problem.group == number)
+                beta[group] = balanced(beta[group], room[group], total, gradient.magnitudes[group])
         gradient.move(gradient.everything, beta)
 
     def _correct(self) -> None:

@@ -99,10 +99,8 @@ def feasible(problem: DualProblem, beta: Array) -> Array:
     for number, total in enumerate(problem.totals):
         members = np.flatnonzero(problem.group == number)
         values = beta[members]
-        missing, rounding = (
-            total - values.sum(),
-            1e-13 * max(abs(total), np.abs(values).max(initial=0)),
-        )
+        missing = total - values.sum()
+        rounding = 1e-13 * max(abs(total), np.abs(values).max(initial=0))
         if abs(missing) <= rounding:
             continue
         at_bound = (values == lower[members]) | (values == upper[members])

@@ -66,9 +66,8 @@ class Subproblem:
         self._fetch, self._spent = fetch, 0.0
         arrays = [each[variables] for each in conditions.variables]
         if len(slot) > count:
-            arrays = [
-                np.append(a, a.dtype.type(end)) for a, end in zip(arrays, (0, -np.inf, np.inf, 0))
-            ]
+            extra = 0, -np.inf, np.inf, 0  # the variable that takes up the sum
+            arrays = [np.append(a, a.dtype.type(value)) for a, value in zip(arrays, extra)]
         self.beta, self.lower, self.upper, self.group = arrays
 
         lines = aligned(2 * K.shape[1], K.dtype.type).reshape(2, -1)

@@ -21,7 +21,7 @@ _NEWTON, _COORDINATES = Newton(), CoordinateDescent()
 
 
 # The cost model. Times are rough, in nanoseconds, for n variables and d features. After a change,
-# run examples/benchmarks/trainers.py, which times Automatic's choices against every other trainer.
+# run examples/benchmarks/trainers.py, which times Automatic's choices against the other trainers.
 
 # Choosing a trainer that works on w.
 _LEAST_TO_TRY = 512  # variables. With no more, working sets are always used.
@@ -152,10 +152,8 @@ def _chunk_until_it_crawls(
             continue
         steps: float = _STEPS_PER_FREE * state.free_count + _BASE_STEPS
         steps += _STEPS_PER_SUPPORT * share * np.count_nonzero(state.beta)
-        step_ns = (
-            _ACTIVE_STEP_NS + _BLOCK_ENTRY_NS * free * (free + _EXTRA_PRICED) + len(state.active)
-        )
-        if spent > steps * step_ns:
+        block_ns = _BLOCK_ENTRY_NS * free * (free + _EXTRA_PRICED)
+        if spent > steps * (_ACTIVE_STEP_NS + block_ns + len(state.active)):
             return
         is_exhausted = taken >= STEPS_PER_VARIABLE * size and share > _FAR_GAIN
         if may_leave_early and is_exhausted and cost > _UPDATE_NS * size * len(state.active):

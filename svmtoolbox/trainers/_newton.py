@@ -173,10 +173,8 @@ def _minimise(
         curvatures = np.where(is_rounded[some], response[1][some], -response[1][some])
         F.add_squares(some, curvatures, hessian)
         for number in range(len(point) - d):
-            in_group = group[some] == number
-            hessian[d + number] += _combination(
-                F, group, some[in_group], curvatures[in_group], len(point)
-            )
+            mask = group[some] == number
+            hessian[d + number] += _combination(F, group, some[mask], curvatures[mask], len(point))
         is_flat = hessian.diagonal()[d:] <= least  # such a group is given one variable's curvature
         extra = np.append(np.full(d, weight), np.where(is_flat, compliance, 0.0))
         direction = LinearSystem(hessian, extra, state.threads).solve(-gradient)

@@ -107,9 +107,7 @@ class BarrierSystem:
         self._share = self._compliance / by_row[self._row]
         self._solve_rows: Solver = np.asarray  # free the last factor first
         self._solve_rows = self._kernel.solver(1 / by_row)
-        self._responses = np.reshape(
-            [self._free(group) for group in self.groups], self.groups.shape
-        )
+        self._responses = np.reshape([self._free(mask) for mask in self.groups], self.groups.shape)
         coupling = np.einsum("in,jn->ij", self.groups * 1.0, self._responses)
         self._coupling = LinearSystem(coupling, np.zeros(len(coupling)), 1)
 

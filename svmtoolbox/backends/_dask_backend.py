@@ -1,7 +1,7 @@
 """The backend for a Dask cluster, as the driver sees it."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pickle import PicklingError
 from typing import Any
 
@@ -14,9 +14,9 @@ from ..gram import (
     Engine,
     FeatureSpace,
     Move,
-    Operand,
     RemoteGradient,
     Request,
+    Unavailable,
     choose,
 )
 from ._dask_session import Lost, Session, attempts, checked, running
@@ -61,10 +61,6 @@ class DaskBackend(Backend):
         return DaskEngine(self, space)
 
 
-class _NoWorker(Exception):
-    """The last worker has left or paused during a product, which is then taken in this process."""
-
-
 class DaskEngine(Engine):
     """Rows stay with the driver, and a product or a holder sends each worker its part."""
 
@@ -87,20 +83,6 @@ class DaskEngine(Engine):
         is_large = work > _LEAST_NS and min(rows, cols) > 1000
         return is_large and bool(running(self._client))
 
-    def product(
-        self,
-        A: Operand,
-        rows: Array,
-        B: Operand,
-        cols: Array,
-        coefficients: Array,
-        threads: int | None = 1,
-        float32: bool = False,
-    ) -> Array:
-        with suppress(_NoWorker):
-            return super().product(A, rows, B, cols, coefficients, threads, float32)
-        return self._local.product(A.local, rows, B.local, cols, coefficients, threads, float32)
-
     def multiply(
         self, A: Rows, rows: Array, B: Rows, cols: Array, coefficients: Array, float32: bool
     ) -> Array:
@@ -109,7 +91,7 @@ class DaskEngine(Engine):
         for attempt in attempts():
             with attempt, closing(Session(self._client)) as session:
                 if not (workers := running(self._client)):
-                    raise _NoWorker
+                    raise Unavailable  # the last worker has left or paused
                 parts = _shares(due, workers)
                 sent = {
                     worker: session.send(WorkerRows(self._space, A[rows[part]]), worker)

@@ -1,6 +1,6 @@
 """A kernel bound to data: blocks and products, the cache of rows, and the rule for float32."""
 
-from ._backend import Backend, Engine, Operand
+from ._backend import Backend, Engine, Unavailable
 from ._duplicates import find_duplicates
 from ._gram import Gram
 from ._precision import CHECKED_SIGMAS, UNCHECKED_SIGMAS, product_error

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
@@ -39,6 +40,10 @@ class Backend(ABC):
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
+
+
+class Unavailable(Exception):
+    """Raised by `Engine.multiply` if the backend is gone. This process then takes the product."""
 
 
 class Operand(NamedTuple):
@@ -108,5 +113,6 @@ class Engine(Evaluator):
         float32: bool = False,
     ) -> Array:
         if self.repays(len(rows), len(cols)):
-            return self.multiply(A.remote(), rows, B.remote(), cols, coefficients, float32)
+            with suppress(Unavailable):
+                return self.multiply(A.remote(), rows, B.remote(), cols, coefficients, float32)
         return self._local.product(A.local, rows, B.local, cols, coefficients, threads, float32)

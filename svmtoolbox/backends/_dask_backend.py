@@ -1,7 +1,7 @@
 """The backend for a Dask cluster, as the driver sees it."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pickle import PicklingError
 from typing import Any
 
@@ -14,9 +14,9 @@ from ..gram import (
     Engine,
     FeatureSpace,
     Move,
-    Operand,
     RemoteGradient,
     Request,
+    Unavailable,
     choose,
 )
 from ._dask_session import Lost, Session, attempts, checked, running
@@ -61,10 +61,6 @@ class DaskBackend(Backend):
         return DaskEngine(self, space)
 
 
-class _NoWorker(Exception):
-    """The last worker has left or paused during a product, which is then taken in this process."""
-
-
 class DaskEngine(Engine):
     """Rows stay with the driver, and a product or a holder sends each worker its part."""
 
@@ -87,20 +83,6 @@ class DaskEngine(Engine):
         is_large = work > _LEAST_NS and min(rows, cols) > 1000
         return is_large and bool(running(self._client))
 
-    def product(
-        self,
-        A: Operand,
-        rows: Array,
-        B: Operand,
-        cols: Array,
-        coefficients: Array,
-        threads: int | None = 1,
-        float32: bool = False,
-    ) -> Array:
-        with suppress(_NoWorker):
-            return super().product(A, rows, B, cols, coefficients, threads, float32)
-        return self._local.product(A.local, rows, B.local, cols, coefficients, threads, float32)
-
     def multiply(
         self, A: Rows, rows: Array, B: Rows, cols: Array, coefficients: Array, float32: bool
     ) -> Array:
@@ -109,11 +91,11 @@ class DaskEngine(Engine):
         for attempt in attempts():
             with attempt, closing(Session(self._client)) as session:
                 if not (workers := running(self._client)):
-                    raise _NoWorker
+                    raise Unavailable  # the last worker has left or paused
                 parts = _shares(due, workers)
                 sent = {
-                    worker: session.send(WorkerRows(self._space, A[rows[own]]), worker)
-                    for worker, own in parts.items()
+                    worker: session.send(WorkerRows(self._space, A[rows[part]]), worker)
+                    for worker, part in parts.items()
                 }
                 results = session.ask(WorkerRows.product, sent, factors)
                 due = _fill_in(out, parts, results)
@@ -202,12 +184,12 @@ class DaskHolder(RemoteGradient):
         self._session.drop(*self._shards.values())
         self._shards, self._variables = {}, {}
         shuffled = np.random.default_rng(0).permutation(len(self._rows))  # to spread the violators
-        for number, (worker, own) in enumerate(_shares(shuffled, workers).items()):
-            own = np.sort(own)
-            variables = np.flatnonzero(np.isin(self._places, own))
+        for number, (worker, share) in enumerate(_shares(shuffled, workers).items()):
+            share = np.sort(share)
+            variables = np.flatnonzero(np.isin(self._places, share))
             self._owners[variables] = number
-            rows = WorkerRows(self._space, self._X[self._rows[own]])
-            shard = WorkerShard(rows, variables, np.searchsorted(own, self._places[variables]))
+            rows = WorkerRows(self._space, self._X[self._rows[share]])
+            shard = WorkerShard(rows, variables, np.searchsorted(share, self._places[variables]))
             shard.assign(self._step, gradient[variables], self._ends[variables])
             self._shards[worker] = self._session.send(shard, worker)
             self._variables[worker] = variables
@@ -233,9 +215,9 @@ def _quota(wanted: int, workers: dict[str, int]) -> int:
 def _fill_in(out: Array, parts: dict[str, Array], results: list[Any]) -> Array:
     """Write each result to its part of `out`. Return the places whose result was lost."""
     lost = [np.zeros(0, int)]
-    for own, result in zip(parts.values(), results):
+    for part, result in zip(parts.values(), results):
         if isinstance(result, Lost):
-            lost.append(own)
+            lost.append(part)
         else:
-            out[own] = result
+            out[part] = result
     return np.concatenate(lost)

@@ -143,21 +143,19 @@ class Records(Frame):
         lengths = {name: len(values) for name, values in columns.items()}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"The columns of X differ in length: {lengths}.")
-        own = [np.fromiter(values, object, len(values)) for values in columns.values()]
-        super().__init__(np.column_stack(own) if own else np.zeros((1, 0)))
+        arrays = [np.fromiter(values, object, len(values)) for values in columns.values()]
+        super().__init__(np.column_stack(arrays) if arrays else np.zeros((1, 0)))
         self.columns = list(columns)
         self.names = column_names(self)
-
-    @cached_property
-    def kinds(self) -> dict[int, str]:
-        return dict.fromkeys(range(self.shape[1]), OTHER)
+        self.kinds = dict.fromkeys(range(self.shape[1]), OTHER)
 
 
 class TableFrame(Frame):
     """The columns of a table."""
 
-    def __init__(self, X: Any, table: Any) -> None:
-        self._table, self.names, self.shape = table, column_names(X), table.shape
+    def __init__(self, X: Any, table: Any, types: list[Any]) -> None:
+        self._table, self._types = table, types
+        self.names, self.shape = column_names(X), table.shape
         self._values: tuple[int, list[Any]] = -1, []  # the last column that was asked for
 
     @cached_property
@@ -166,10 +164,6 @@ class TableFrame(Frame):
         known = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", [])
         names = enumerate(map(str, self._table.columns if self.names is None else self.names))
         return tuple(j for j, name in names if name in known or name.startswith("__index_level_"))
-
-    @cached_property
-    def _types(self) -> list[Any]:
-        return list(self._table.schema.dtypes())
 
     @cached_property
     def _sparse(self) -> set[int]:
@@ -211,8 +205,8 @@ class TableFrame(Frame):
         if table.implementation.is_pandas():  # which casts a wide table far sooner by itself
             return np.asarray(table.to_native().to_numpy(np.float64, na_value=np.nan))
         if table.implementation.is_pyarrow():  # whose own cast refuses to round large integers
-            own = (each.cast("float64", safe=False) for each in table.to_native().columns)
-            return np.column_stack([each.to_numpy() for each in own])
+            floats = (each.cast("float64", safe=False) for each in table.to_native().columns)
+            return np.column_stack([each.to_numpy() for each in floats])
         return np.asarray(table.select(narwhals.all().cast(narwhals.Float64)).to_numpy())
 
     def values(self, column: int) -> list[Any]:
@@ -223,26 +217,24 @@ class TableFrame(Frame):
     def times(self, column: int) -> Array:
         import narwhals
 
-        own, declared = self._table[:, column], self._types[column]
+        series, declared = self._table[:, column], self._types[column]
         if getattr(declared, "time_zone", None):
-            own = own.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         kind = "timedelta64" if declared == narwhals.Duration else "datetime64"
-        if own.implementation.is_pandas():  # whose Arrow columns give objects, with NA for a gap
-            own = narwhals.from_native(
-                own.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]"),
-                series_only=True,
-            )
-        return np.asarray(own.to_numpy(), f"{kind}[{getattr(declared, 'time_unit', 'D')}]")
+        if series.implementation.is_pandas():  # whose Arrow columns give objects, with NA for a gap
+            native = series.to_native().astype(f"{kind}[{getattr(declared, 'time_unit', 's')}]")
+            series = narwhals.from_native(native, series_only=True)
+        return np.asarray(series.to_numpy(), f"{kind}[{getattr(declared, 'time_unit', 'D')}]")
 
 
 def frame_of(X: Any) -> Frame | None:
     """X, if it is a table of plain columns."""
     if isinstance(X, Records):
         return X
-    table = _wrapped(X)
-    if table is None or any(kind.is_nested() for kind in table.schema.dtypes()):
+    if (table := _wrapped(X)) is None:
         return None
-    return TableFrame(X, table)
+    types = list(table.schema.dtypes())
+    return None if any(kind.is_nested() for kind in types) else TableFrame(X, table, types)
 
 
 def side_by_side(blocks: list[Any], columns: list[int]) -> Rows:

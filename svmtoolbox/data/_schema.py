@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from .._support import Array, Rows, listed
+from .._support import Array, Rows, dense, listed
 from ..pickles import Storable
 from ._columns import DATES, CategoryColumn, Column, NumberColumn, TimeColumn, UnusedColumn
 from ._frames import Frame, as_table, frame_of, side_by_side, take_columns
@@ -34,7 +33,7 @@ class Schema(Storable):
     target: str | None = None
 
     def _of_kind(self, kind: type) -> dict[int, Any]:
-        return {j: own for j, own in sorted(self.columns.items()) if isinstance(own, kind)}
+        return {j: column for j, column in sorted(self.columns.items()) if isinstance(column, kind)}
 
     @cached_property
     def categories(self) -> dict[int, tuple[Any, ...]]:
@@ -69,12 +68,11 @@ class Schema(Storable):
         if frame is None:
             return check_rows(X, missing=missing, names=column_names(X)), self
         rows, schema = self.read_frame(frame, None if places is None else list(places))
-        return check_rows(
-            rows, missing=missing, names=frame.names if places is None else names
-        ), schema
+        names = frame.names if places is None else names
+        return check_rows(rows, missing=missing, names=names), schema
 
     def read_frame(self, frame: Frame, numbers: list[int] | None = None) -> tuple[Rows, Self]:
-        """Likewise, but unchecked. If the frame lacks the unused columns, `numbers` has its own."""
+        """As `read`, but unchecked. If the frame lacks unused columns, `numbers` lists the rest."""
         absent = [] if numbers is None else self.unused
         numbers = numbers or list(range(frame.shape[1]))
         columns, special = dict(self.columns), set(frame.kinds)
@@ -106,11 +104,11 @@ class Schema(Storable):
         """Rows as `read` takes them: with categories for codes, and gaps in unused columns."""
         if not (self.categories or self.unused):
             return X
-        has_text = any(isinstance(v, str) for own in self.categories.values() for v in own)
-        X = X.toarray() if sparse.issparse(X) else X
+        has_text = any(isinstance(v, str) for values in self.categories.values() for v in values)
+        X = dense(X)
         shown = X.astype(object if has_text else float)
         shown[:, self.unused] = np.nan
-        for j, own in self.categories.items():
+        for j, values in self.categories.items():
             codes = np.nan_to_num(X[:, j], nan=GAP).astype(int)
-            shown[:, j] = np.array([*own, np.nan], object)[codes]
+            shown[:, j] = np.array([*values, np.nan], object)[codes]
         return shown

@@ -1,5 +1,6 @@
 """Writing an ONNX graph as ordinary arithmetic."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,8 @@ class Graph:
         """An input that is no `Value` becomes a constant."""
         names = [x.name if isinstance(x, Value) else self._constant(x) for x in inputs]
         result = Value(self, f"{_OWN}{operator}_{len(self._nodes)}")
-        self._nodes.append(
-            self._onnx.helper.make_node(operator, names, [result.name], **attributes)
-        )
+        node = self._onnx.helper.make_node(operator, names, [result.name], **attributes)
+        self._nodes.append(node)
         return result
 
     def reserve(self, numbers: int) -> None:
@@ -61,9 +61,8 @@ class Graph:
         for name in outputs.keys() & self._inputs.keys():
             raise ValueError(f"The column {name!r} has the name of an output. Rename it.")
         onnx, helper = self._onnx, self._onnx.helper
-        nodes = self._nodes + [
-            helper.make_node("Identity", [v.name], [k]) for k, v in outputs.items()
-        ]
+        renamings = [helper.make_node("Identity", [v.name], [k]) for k, v in outputs.items()]
+        nodes = self._nodes + renamings
         given = list(self._inputs.values())
         has_text = any(node.op_type == "RegexFullMatch" for node in nodes)
         results = list(map(helper.make_empty_tensor_value_info, outputs))
@@ -87,17 +86,10 @@ class Value:
     def apply(self, operator: str, *others: Any, **attributes: Any) -> "Value":
         return self.graph(operator, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
-        return self.apply("Add", other)
-
-    def __sub__(self, other: Any) -> "Value":
-        return self.apply("Sub", other)
-
-    def __mul__(self, other: Any) -> "Value":
-        return self.apply("Mul", other)
-
-    def __truediv__(self, other: Any) -> "Value":
-        return self.apply("Div", other)
+    __add__ = partialmethod(apply, "Add")
+    __sub__ = partialmethod(apply, "Sub")
+    __mul__ = partialmethod(apply, "Mul")
+    __truediv__ = partialmethod(apply, "Div")
 
     def __matmul__(self, other: Any) -> "Value":
         # onnxruntime folds a number that multiplies either side of a MatMul into it, as a float32.

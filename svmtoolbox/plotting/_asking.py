@@ -15,10 +15,8 @@ def has_features(machine: Machine) -> bool:
 
 def values(machine: Machine, rows: Rows) -> Array:
     """f of a machine with one problem."""
-    method = getattr(
-        machine, "predict" if machine.model_.task.is_regression else "decision_function"
-    )
-    return np.asarray(method(machine.model_.given_data.like_given(rows)))
+    method = "predict" if machine.model_.task.is_regression else "decision_function"
+    return np.asarray(getattr(machine, method)(machine.model_.given_data.like_given(rows)))
 
 
 def tube(machine: Machine) -> float:
@@ -48,8 +46,8 @@ def winners(machine: Machine, rows: Rows) -> Array:
     return np.select([np.asarray(predicted) == label for label in known], range(len(known)), -1)
 
 
-def own_predictions(machine: Machine) -> Array:
-    """Those on the training rows. What training left is used if it will do."""
+def training_predictions(machine: Machine) -> Array:
+    """The predictions on the training rows. A stock machine reuses the outputs of its fit."""
     model, data = machine.model_, machine.model_.given_data
     if not is_stock(machine):
         return np.asarray(machine.predict(data.as_given(np.arange(len(data)))))

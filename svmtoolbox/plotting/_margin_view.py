@@ -26,15 +26,14 @@ def margin_view(machine: Machine) -> View:
         if not model.has_bounds:
             raise ValueError('This machine no longer holds y, which view="margin" needs.')
         return AgainstActual()
-    is_own = _has_own_regions(machine)
-    return ClassBands(model) if is_own or model.level is None else AcrossF(model)
+    needs_bands = _has_own_regions(machine) or model.level is None
+    return ClassBands(model) if needs_bands else AcrossF(model)
 
 
 def _has_own_regions(machine: Machine) -> bool:
     """Whether a subclass's `predict` says something else than f does about the rows trained on."""
-    return len(machine.model_.given_data) == len(machine.model_.data) and not predicts_from_f(
-        machine
-    )
+    model = machine.model_
+    return len(model.given_data) == len(model.data) and not predicts_from_f(machine)
 
 
 class AcrossF(View):
@@ -81,11 +80,8 @@ class ClassBands(View):
         has_classes, data = model.task.has_classes, model.data
         labels = model.classes if has_classes else ask.labels(machine)
         if _has_own_regions(machine):
-            data, labels, predictions = (
-                machine.model_.given_data,
-                ask.labels(machine),
-                ask.own_predictions(machine),
-            )
+            data, labels = model.given_data, ask.labels(machine)
+            predictions = ask.training_predictions(machine)
         names = list(dict.fromkeys([*labels.tolist(), *predictions.tolist()]))
         places = dict(zip(names, range(len(names))))
         bands = np.array([places[name] for name in predictions.tolist()])
@@ -107,11 +103,8 @@ class ClassBands(View):
         ax.set_ylim(len(names) - 0.5, -0.5)
         name_ticks(ax.yaxis, names, 30)
         across = "y f(x)" + ", against the nearest rival class" * (len(model.binary_models) > 1)
-        label(
-            ax,
-            across if has_classes else "f(x)",
-            f"predicted {data.as_read.schema.target or 'class'}",
-        )
+        target = data.as_read.schema.target or "class"
+        label(ax, across if has_classes else "f(x)", f"predicted {target}")
         return marks
 
 
@@ -122,8 +115,8 @@ def _margins_and_predictions(model: Model) -> tuple[Array, Array]:
     for start in range(0, len(data), size):
         f, y = model.values(data.X[start : start + size]), data.y[start : start + size]
         predictions = model.predictions(f)
-        own = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
-        found.append((model.margins(f, own), predictions))
+        codes = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
+        found.append((model.margins(f, codes), predictions))
     margins, predictions = map(np.concatenate, zip(*found))
     return margins, predictions
 
@@ -133,7 +126,7 @@ class AgainstActual(View):
 
     def draw(self, picture: Picture, machine: Machine) -> Marks:
         data = machine.model_.given_data
-        marks = Marks(picture, data, np.column_stack([data.y, ask.own_predictions(machine)]))
+        marks = Marks(picture, data, np.column_stack([data.y, ask.training_predictions(machine)]))
         ends = np.quantile(data.y[marks.shown], [0, 1])
         regions.tube(picture, ends, ends, ask.tube(machine), "predicted = actual")
         marks.classes(NO_LABELS)

@@ -29,13 +29,12 @@ def plot_path(pieces: PathPieces, ax: Any = None, rows: Array | None = None) -> 
     _draw_alpha(panels[0], pieces, Cs, rows)
     if len(panels) == 3:
         sets, error = panels[1:]
-        lines = [
-            _steps(sets, pieces, Cs[-1], n, style) for n, style in zip(("|I|", "|J|"), _DASHES)
-        ]
+        free = _steps(sets, pieces, Cs[-1], "|I|", "-")
+        bounded = _steps(sets, pieces, Cs[-1], "|J|", "--")
         _steps(error, pieces, Cs[-1], "training error", "-")
         label(sets, y="rows")
         label(error, y="training error")
-        add_legend(sets, list(zip(lines, ("|I|, free", "|J|, at the bound"))))
+        add_legend(sets, [(free, "|I|, free"), (bounded, "|J|, at the bound")])
     return panels[0]
 
 
@@ -46,8 +45,8 @@ def _draw_alpha(ax: Any, pieces: PathPieces, Cs: Array, rows: Array | None) -> N
     shares = (np.array([pieces.alpha(C) / C for C in reached]) / part.weights).T
     entries, palette = [], colours(2)
     for sign, colour, name in zip((-1, 1), palette, pieces.model.classes.tolist()):
-        own = shares[part.targets == sign]
-        lines = list(np.stack([np.broadcast_to(Cs, own.shape), own], axis=2))
+        of_class = shares[part.targets == sign]
+        lines = list(np.stack([np.broadcast_to(Cs, of_class.shape), of_class], axis=2))
         shade = faint(colour, 0.7 if rows is None else 0.2)
         ax.add_collection(LineCollection(lines, colors=shade, linewidths=thickness(0.7)))
         entries.append((sample(color=colour), name))

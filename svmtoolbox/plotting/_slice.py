@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._support import Array, Rows, check_number, dense_column, listed, warn
+from .._support import Array, Rows, check_number, dense, dense_column, listed, warn
 from ..data import NumberColumn, as_time, column_number
 from ..fitting import Data
 
@@ -38,11 +38,8 @@ class Slice:
         unused = data.schema.unused
         if features is None:
             numbers_first = (k for k in range(width) if k not in self._categories)
-            free = (
-                k
-                for k in chain(numbers_first, self._categories)
-                if k not in pinned and k not in unused
-            )
+            in_order = chain(numbers_first, self._categories)
+            free = (k for k in in_order if k not in pinned and k not in unused)
             features = list(islice(free, 2))
         elif isinstance(features, str | numbers.Integral):
             features = [features]
@@ -95,9 +92,8 @@ class Slice:
 
     @property
     def labels(self) -> list[str]:
-        kinds = (
-            self._data.schema.columns.get(k, NumberColumn()).description() for k in self.features
-        )
+        columns = self._data.schema.columns
+        kinds = (columns.get(k, NumberColumn()).description() for k in self.features)
         units = (f" ({unit})" if kind == "duration" else "" for kind, unit in kinds)
         return [self.name(k) + unit for k, unit in zip(self.features, units)]
 
@@ -142,8 +138,8 @@ class Slice:
     def evaluate(self, function: Callable[[Rows], Array], ticks: list[Array]) -> Array:
         """A function of whole rows at every combination of `ticks`, laid out as by `meshgrid`."""
         ticks = [
-            self._codes[k].take(own.round().astype(int), mode="clip") if k in self._codes else own
-            for k, own in zip(self.features, ticks)
+            self._codes[k].take(at.round().astype(int), mode="clip") if k in self._codes else at
+            for k, at in zip(self.features, ticks)
         ]
         mesh = np.meshgrid(*ticks)
         chosen = np.column_stack([grid.ravel() for grid in mesh])
@@ -166,10 +162,6 @@ class Slice:
         return sparse.csr_array(parts, shape=(n, len(self._held))).sorted_indices()
 
 
-def _dense(X: Rows) -> Array:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X)
-
-
 def _without_gaps(weights: Array, values: Array) -> Array:
     """The weights of the values. A stripped machine's column may hold nothing but gaps."""
     counted = weights * ~np.isnan(values)
@@ -183,13 +175,12 @@ def _typical(data: Data) -> Array:
         filled = np.bincount(X.indices, np.repeat(weights, np.diff(X.indptr)), len(typical))
         full = np.flatnonzero(2 * filled >= weights.sum())
     if len(full):
-        columns = _dense(X[:, full])
+        columns = dense(X[:, full])
         counted = _without_gaps(weights[:, None], columns)
         options: Any = {"axis": 0, "weights": counted, "method": "inverted_cdf"}
-        lower, upper = (
-            np.quantile(sign * np.nan_to_num(columns), 0.5, **options) for sign in (1, -1)
-        )
-        typical[full] = (lower - upper) / 2
+        values = np.nan_to_num(columns)
+        lower, upper = np.quantile(values, 0.5, **options), -np.quantile(-values, 0.5, **options)
+        typical[full] = (lower + upper) / 2
     for k in data.schema.categories:
         codes, places = np.unique(dense_column(X, k), return_inverse=True)
         typical[k] = codes[np.bincount(places, weights).argmax()]

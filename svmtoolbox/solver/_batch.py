@@ -58,20 +58,15 @@ class Batch:
 
         With kernel = (K, lines, cols), the value between two of them is K[lines[i], cols[j]].
         """
-        self.sizes, self.groups, self.algorithm = (
-            spans[:, 1] - spans[:, 0],
-            len(problem.totals),
-            name,
-        )
+        self.sizes = spans[:, 1] - spans[:, 0]
+        self.groups, self.algorithm = len(problem.totals), name
         count, size = len(spans), int(self.sizes.max())
         width = size + -size % _LANES
         self.K = aligned(count * size * width, np.float64).reshape(count, size, width)
         self.beta, self.gradient, self.lower, self.upper, self._linear = np.zeros((5, count, width))
         self.group, self.steps_left = np.zeros((count, width), np.int8), np.zeros(count, int)
-        self._each, self._unit = (
-            (self.beta, self.lower, self.upper, self.group),
-            float(problem.unit or 0),
-        )
+        self._each = self.beta, self.lower, self.upper, self.group
+        self._unit = float(problem.unit or 0)
         self._scratch = np.arange(size), np.empty((2, self.groups))
         ridge = start[:0] if problem.ridge is None else problem.ridge
         stacked = start, problem.lower, problem.upper, problem.group, problem.linear, ridge
@@ -82,7 +77,8 @@ class Batch:
 
     def measure(self, tol: float) -> tuple[Array, Array, Array]:
         """Renew the gradient and the aims. Return the objectives, violations and multipliers."""
-        objectives, violations, self.tolerances, self.aims = figures = np.empty((4, len(self)))
+        objectives, violations, self.tolerances, self.aims = np.empty((4, len(self)))
+        figures = objectives, violations, self.tolerances, self.aims
         multipliers = np.empty((len(self), self.groups))
         arrays = self.K, self._linear, self._each, self.sizes, *self._scratch
         _measure(*arrays, float(tol), self._unit, self.gradient, figures, multipliers)
@@ -103,6 +99,7 @@ def _lay_out(
 ) -> None:
     """Copy each problem out of the stack, and make its start feasible."""
     beta, lower, upper, group = each
+    start, all_lower, all_upper, all_group, all_linear, ridge = stacked
     for k in range(len(spans)):
         first, n = spans[k, 0], spans[k, 1] - spans[k, 0]
         for i in range(K.shape[1]):
@@ -114,10 +111,10 @@ def _lay_out(
                 row[j] = 0.0
         for i in range(n):
             v = first + i
-            lower[k, i], upper[k, i], group[k, i] = stacked[1][v], stacked[2][v], stacked[3][v]
-            beta[k, i] = min(max(stacked[0][v], lower[k, i]), upper[k, i])
-            linear[k, i] = stacked[4][v]
-            K[k, i, i] += stacked[5][v] if len(stacked[5]) else 0.0
+            lower[k, i], upper[k, i], group[k, i] = all_lower[v], all_upper[v], all_group[v]
+            beta[k, i] = min(max(start[v], lower[k, i]), upper[k, i])
+            linear[k, i] = all_linear[v]
+            K[k, i, i] += ridge[v] if len(ridge) else 0.0
         _meet_totals((beta[k, :n], lower[k, :n], upper[k, :n], group[k, :n]), totals)
 
 
@@ -132,10 +129,10 @@ def _measure(
     tol: float,
     unit: float,
     gradient: Array,
-    figures: Array,
+    figures: Any,
     multipliers: Array,
 ) -> None:
-    objectives, violations, tolerances, aims = figures[0], figures[1], figures[2], figures[3]
+    objectives, violations, tolerances, aims = figures
     for k in range(len(sizes)):
         n, objectives[k], violations[k] = sizes[k], 0.0, 0.0
         variables = each[0][k, :n], each[1][k, :n], each[2][k, :n], each[3][k, :n]

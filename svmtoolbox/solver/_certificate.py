@@ -1,7 +1,7 @@
 """Bounding the errors in a point's gradient, so that `verdict` can judge it."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Certificate:
 
     def __init__(self, problem: DualProblem, start: Start, tol: float, float32: bool) -> None:
         self.problem, self.tol, self._gram = problem, tol, problem.gram
-        self._kernel_diagonal: Array | None = None
+        self._plain_diagonal = cache(lambda: problem.gram.diagonal(problem.rows))
         kind = Gradient if self._gram.backend is None else WindowedGradient
         magnitudes = self._gram.magnitudes(problem.rows, self._plain_diagonal)
         self.gradient = kind(problem, start, magnitudes)
@@ -67,21 +67,13 @@ class Certificate:
             self.gradient.move(self.gradient.everything, beta)
         self.update()
         if float32 and not is_cold and self.conditions.violation > self.tolerance:
-            self.gradient.allow_float32(tol)  # a warm start that is optimal skips this pass
-
-    def _plain_diagonal(self) -> Array:
-        if self._kernel_diagonal is None:
-            self._kernel_diagonal = self._gram.diagonal(self.problem.rows)
-        return self._kernel_diagonal
+            self.gradient.allow_float32(tol)  # skipped if the warm start is already optimal
 
     @cached_property
     def diagonal(self) -> Array:
         """The diagonal of K + diag(ridge). It can be costly, and not all trainers need it."""
-        return (
-            self._plain_diagonal()
-            if self.problem.ridge is None
-            else self._plain_diagonal() + self.problem.ridge
-        )
+        plain, ridge = self._plain_diagonal(), self.problem.ridge
+        return plain if ridge is None else plain + ridge
 
     def update(self) -> None:
         """Follow a change of the point."""
@@ -100,7 +92,7 @@ class Certificate:
         self.tolerance = max(self.strictness * self.target, self.resolution)
 
     def ends_training(self) -> bool:
-        """Whether no variable is left to improve, rather than only seeming so."""
+        """Whether the point is optimal, once every variable and rounding error is checked."""
         self.advance_window()
         if self._is_optimal():
             return True
@@ -139,21 +131,20 @@ class Certificate:
 
     def examine(self) -> None:
         """Clear the point of rounding, and make its violation over all variables trustworthy."""
-        if not self._is_examined:
-            problem, gradient, self._broken = self.problem, self.gradient, None
-            has_changed = gradient.catch_up()
-            if magnifies_residuals(problem) or not is_clean(
-                problem, gradient.beta, gradient.largest
-            ):
-                self._broken = broken_constraint(problem, gradient.beta, gradient.largest)
-                if self._broken is None:
-                    self._tidy()
-                has_changed = True
-            if has_changed:
-                self.update()
-            self._correct()
-            gradient.refresh()
-            self._examinations, self._is_examined = self._examinations + 1, True
+        if self._is_examined:
+            return
+        problem, gradient, self._broken = self.problem, self.gradient, None
+        has_changed = gradient.catch_up()
+        if magnifies_residuals(problem) or not is_clean(problem, gradient.beta, gradient.largest):
+            self._broken = broken_constraint(problem, gradient.beta, gradient.largest)
+            if self._broken is None:
+                self._tidy()
+            has_changed = True
+        if has_changed:
+            self.update()
+        self._correct()
+        gradient.refresh()
+        self._examinations, self._is_examined = self._examinations + 1, True
 
     def _tidy(self) -> None:
         """Meet the bounds exactly, and the equalities as nearly as matters."""
@@ -174,8 +165,8 @@ class Certificate:
         if magnifies_residuals(problem):
             room = np.minimum(beta - problem.lower, problem.upper - beta)
             for number, total in enumerate(problem.totals):
-                own = np.flatnonzero(problem.group == number)
-                beta[own] = balanced(beta[own], room[own], total, gradient.magnitudes[own])
+                group = np.flatnonzero(problem.group == number)
+                beta[group] = balanced(beta[group], room[group], total, gradient.magnitudes[group])
         gradient.move(gradient.everything, beta)
 
     def _correct(self) -> None:
@@ -215,9 +206,8 @@ class Certificate:
         bounds = gradient.rounding_bounds()
         errors = bounds + CHECKED_SIGMAS * gradient.errors()
         is_centred = self._gram.evaluator.is_centred
-        status, violation = self._verdict(
-            errors + self._effect_of_residual() if is_centred else errors, limit
-        )
+        all_errors = errors + self._effect_of_residual() if is_centred else errors
+        status, violation = self._verdict(all_errors, limit)
         multipliers = self._multipliers(bounds)
         ridge, gap = np.zeros(0) if problem.ridge is None else problem.ridge, math.inf
         if self._broken is None:
@@ -261,11 +251,11 @@ class Certificate:
         multipliers = self.conditions.levels()[: len(problem.totals)]
         free = self.conditions.free(gradient.active)
         for number in range(len(multipliers)):
-            own = free[problem.group[free] == number]
-            if len(own) and self.is_out_of_reach:  # a wild row's gradient is mostly error
-                own = own[bounds[own] <= max(self.target, 100 * bounds[own].min())]
-            if len(own):
-                multipliers[number] = gradient.values[own].sum() / len(own)
+            members = free[problem.group[free] == number]
+            if len(members) and self.is_out_of_reach:  # a wild row's gradient is mostly error
+                members = members[bounds[members] <= max(self.target, 100 * bounds[members].min())]
+            if len(members):
+                multipliers[number] = gradient.values[members].sum() / len(members)
         return multipliers
 
 

@@ -13,8 +13,8 @@ from ._rounding import rounding_bounds, rounding_ceiling
 
 
 class Start(NamedTuple):
-    """A starting point, which need not be feasible. If known, K beta and its typical errors spare
-    training its first pass over the data."""
+    """A starting point, which need not be feasible. If K beta and its typical errors are given,
+    training skips its first pass over the data."""
 
     beta: Array
     outputs: Array | None = None
@@ -45,6 +45,8 @@ class Gradient:
         Each variable's m_i, as in `_rounding`, and the largest m_i m_j.
     float32_error
         The typical error of a kernel value in float32, or zero while updates use float64.
+    noise
+        The typical error that every value has gathered since `errors` was last called.
     aim
         With a backend, the violation at which the active variables make way for others.
     """
@@ -73,10 +75,9 @@ class Gradient:
         # the most that any positive semi-definite kernel allows.
         self._runaway = math.inf
         if problem.ridge is not None and problem.ridge.min() > 0 and not problem.totals.any():
-            self._runaway = 1e12 * float(
-                (np.square(problem.linear) / problem.ridge).sum() or math.inf
-            )
-        self._noise = self.rounding_ceiling()  # what all values have gathered besides
+            ceiling = float((np.square(problem.linear) / problem.ridge).sum())
+            self._runaway = 1e12 * (ceiling or math.inf)
+        self.noise = self.rounding_ceiling()
         self._shared_rows = np.bincount(problem.rows).max() > 1
         self._aside: list[tuple[Array, Array, Array]] = []
         self.everything = np.arange(n)
@@ -97,9 +98,8 @@ class Gradient:
 
     def _times(self, variables: Array, moved: Array, change: Array, float32: bool) -> Array:
         """K[variables, moved] @ change."""
-        rows, spread = (
-            self._active_rows if variables is self.active else self._distinct_rows(variables)
-        )
+        is_active = variables is self.active
+        rows, spread = self._active_rows if is_active else self._distinct_rows(variables)
         return self._gram.product(rows, *self._columns(moved, change, float32), float32)[spread]
 
     def _columns(self, moved: Array, change: Array, float32: bool) -> tuple[Array, Array]:
@@ -130,16 +130,11 @@ class Gradient:
     def float32(self) -> bool:
         return self.float32_error > 0
 
-    @property
-    def noise(self) -> float:
-        """The typical error gathered since `errors` was last asked for."""
-        return self._noise
-
     def errors(self) -> Array:
         """The typical distance of each value from what `recompute` would make it."""
-        if self._noise:
-            _add_in_squares(self._errors, float(self._noise))
-            self._noise = 0.0
+        if self.noise:
+            _add_in_squares(self._errors, float(self.noise))
+            self.noise = 0.0
         return self._errors
 
     def rounding_bounds(self) -> Array:
@@ -168,7 +163,7 @@ class Gradient:
         if self._problem.ridge is not None:
             self.values[moved] -= self._problem.ridge[moved] * change
         if self.float32:
-            self._noise = math.hypot(self._noise, product_error(self.float32_error, change))
+            self.noise = math.hypot(self.noise, product_error(self.float32_error, change))
         self._account_for(moved, change, before, 1)
 
     def accept(self, values: Array, gradient: Array, steps: int) -> None:
@@ -188,16 +183,15 @@ class Gradient:
     def _account_for(self, moved: Array, change: Array, before: Array, updates: int) -> None:
         self.objective += float((change * (before + self.values[moved])).sum() / 2)
         if not -math.inf < self.objective < self._runaway:
-            cause = (
-                "The trainer has set a variable to NaN, or the" if np.isnan(change).any() else "The"
-            )
+            has_nan = np.isnan(change).any()
+            cause = "The trainer has set a variable to NaN, or the" if has_nan else "The"
             raise ValueError(
                 f"{cause} dual objective overflows. Pass scale=True or lower C, and check that the "
                 "kernel is positive semi-definite."
             )
         self.largest = max(self.largest, float(np.abs(self.beta[moved]).max(initial=0)))
         error = self.rounding_ceiling() * math.sqrt(updates)
-        self._noise = math.hypot(self._noise, error)
+        self.noise = math.hypot(self.noise, error)
 
     def set_aside(self, dropped: Array) -> None:
         """Stop updating the active variables that the mask `dropped` marks."""
@@ -230,9 +224,8 @@ class Gradient:
     def exact(self, variables: Array) -> Array:
         """These values, computed afresh in float64."""
         problem, support = self._problem, np.flatnonzero(self.beta != 0)
-        exact = problem.linear[variables] - self._times(
-            variables, support, self.beta[support], False
-        )
+        outputs = self._times(variables, support, self.beta[support], False)
+        exact = problem.linear[variables] - outputs
         if problem.ridge is not None:
             exact -= problem.ridge[variables] * self.beta[variables]
         return np.asarray(exact)

@@ -1,5 +1,6 @@
 """What a trainer is given to work on."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Protocol, Self
@@ -198,7 +199,11 @@ class TrainingState(Storable):
 
         It is minus the Hessian of the objective in those variables.
         """
-        return self._blocks.exact(np.asarray(variables))
+        problem, variables = self.problem, np.asarray(variables)
+        K = problem.gram.block(problem.rows[variables], problem.rows[variables])
+        if problem.ridge is not None:
+            K[np.diag_indices(len(K))] += problem.ridge[variables]
+        return K
 
     def move(self, variables: Array, values: Array, gradient: Array | None = None) -> None:
         """Set beta[variables] = values, and update the gradient. The new point must be feasible.
@@ -294,7 +299,7 @@ class TrainingState(Storable):
     @property
     def largest_subproblem(self) -> int:
         """The most variables whose whole kernel block fits in `memory`."""
-        return self._blocks.most_variables
+        return math.isqrt(int(self.memory / (8 if self._gradient.float32 else 12)))
 
     def use_float64(self) -> None:
         """Keep the gradient in float64 from now on, as a method that solves equations needs."""
@@ -318,14 +323,9 @@ class TrainingState(Storable):
     def at(cls, problem: DualProblem, solution: Solution, tol: float, memory: float) -> Self:
         """The state in which training ended with this solution."""
         state: Self = object.__new__(cls)
-        names = "beta", "iterations", "seconds"
-        rest = {
-            "problem": problem,
-            "tol": tol,
-            "memory": memory,
-            "working_set": np.arange(len(problem)),
-        }
-        state._restore({name: getattr(solution, name) for name in names} | rest)
+        stored = {name: getattr(solution, name) for name in ("beta", "iterations", "seconds")}
+        stored |= {"problem": problem, "tol": tol, "memory": memory}
+        state._restore(stored | {"working_set": np.arange(len(problem))})
         return state
 
     def _restore(self, state: dict[str, Any]) -> None:

@@ -34,6 +34,7 @@ from ._parameters import (
     check_number,
     defining_class,
     snapshot,
+    store_arguments,
 )
 from ._progress import Progress, is_at_a_prompt
 from ._threads import (

@@ -41,6 +41,13 @@ def _show(value: Any) -> str:
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
+def store_arguments(arguments: dict[str, Any]) -> None:
+    """Given a constructor's ``locals()``, store each argument on `self` under its own name."""
+    for name, value in arguments.items():
+        if name != "self":
+            setattr(arguments["self"], name, value)
+
+
 def snapshot(value: Any) -> Any:
     """A copy of a parameter that no later edit of its arrays, lists, dicts or parts can reach."""
     if value is None or isinstance(value, _IMMUTABLE):
@@ -86,14 +93,14 @@ class Parameterised(Storable):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments; with `deep`, also nested ones such as ``kernel__gamma``."""
-        own = {name: getattr(self, name) for name in self._defaults if hasattr(self, name)}
+        params = {name: getattr(self, name) for name in self._defaults if hasattr(self, name)}
         nested = {
             f"{name}__{key}": item
-            for name, value in own.items()
+            for name, value in params.items()
             if deep and isinstance(value, Parameterised)
             for key, item in value.get_params().items()
         }
-        return own | nested
+        return params | nested
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments, nested ones too, and return self. On an error nothing changes.

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from .._support import MOST_DENSE, Array, Rows, has_gaps
 from ..fitting import Model
-from ..machines import Machine, check_machine, predicts_from_f
+from ..machines import Machine, check_machine, takes_rows_as_given
 from ._files import PathLike, replacing, write_lines, write_text
 from ._libsvm_model import class_pairs, libsvm_kernel, libsvm_type
 from ._libsvm_predictor import libsvm_values
@@ -175,7 +175,7 @@ def write_libsvm_model(
     if obstacle := _obstacle(machine, model):
         instead = "Use machine.save instead, or pickle for parts of your own."
         raise ValueError(f"A LIBSVM model file cannot hold {obstacle}. {instead}")
-    if model.has_all_rows and not predicts_from_f(machine):
+    if not takes_rows_as_given(machine):
         raise ValueError(
             f"A LIBSVM model file cannot hold {type(machine).__name__}'s own fit or predict, which "
             "change its predictions. Use pickle instead."

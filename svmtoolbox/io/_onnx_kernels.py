@@ -53,7 +53,10 @@ class Operands:
 def kernel_values(kernel: Kernel, rows: Operands) -> Value:
     """k(u, v) for each row of U and of V, as the kernel's `Evaluator` gives it."""
     if type(kernel) not in _FORMULAS:
-        raise ValueError(f"ONNX cannot hold the kernel {kernel!r}: only the built-in formulas.")
+        raise ValueError(
+            f"ONNX cannot hold the kernel {kernel!r}: only Linear, Polynomial, RBF, Laplacian and "
+            "Sigmoid, with their sums and products."
+        )
     return _FORMULAS[type(kernel)](kernel, rows)
 
 

@@ -9,6 +9,7 @@ from ._adapter import (
     is_stock,
     predicts_from_f,
     runs_users_code,
+    takes_rows_as_given,
     without_inner_folds,
 )
 from ._base import Machine, check_machine

@@ -24,6 +24,7 @@ from .._support import (
     check_count,
     not_fitted,
     snapshot,
+    store_arguments,
 )
 from ..data import check_treatments, check_weights, text_names
 from ..fitting import (
@@ -168,14 +169,7 @@ class Machine(Summarised, Parameterised, ABC):
         treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
-        self.kernel = kernel
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.scale_target = scale_target
+        store_arguments(locals())
 
     @abstractmethod
     def formulation(self) -> Formulation:

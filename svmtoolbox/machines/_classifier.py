@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from .._support import Array
+from .._support import Array, store_arguments
 from ..fitting import Classification, ClassModel, Task, check_features
 from ..formulations import Formulation
 from ..kernels import Kernel
@@ -59,18 +59,7 @@ class Classifier(Machine):
         threshold: float | str | None = None,
         positive: Any = None,
     ) -> None:
-        self.kernel = kernel
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.threshold = threshold
-        self.positive = positive
-        self.class_weight = class_weight
-        self.multiclass = multiclass
-        self.probability = probability
+        store_arguments(locals())
 
     _default_task: Task = Classification()
 

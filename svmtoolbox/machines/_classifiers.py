@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .._support import check_choice, check_number
+from .._support import check_choice, check_number, store_arguments
 from ..formulations import Formulation, HardMargin, NuMargin, SoftMargin
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -61,6 +61,10 @@ class SupportVectorMachine(Classifier):
     (array([0. , 0.5, 0.5, 0. ]), 2.0, array([1, 2]))
     """
 
+    C: float | None
+    loss: str
+    bias: bool
+
     def __init__(
         self,
         *,
@@ -80,21 +84,7 @@ class SupportVectorMachine(Classifier):
         threshold: float | str | None = None,
         positive: Any = None,
     ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.loss = loss
-        self.class_weight = class_weight
-        self.multiclass = multiclass
-        self.probability = probability
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.threshold = threshold
-        self.positive = positive
-        self.bias = bias
+        store_arguments(locals())
 
     def formulation(self) -> Formulation:
         check_choice("loss", self.loss, ("hinge", "squared_hinge"))
@@ -135,6 +125,8 @@ class NuSupportVectorMachine(Classifier):
     True
     """
 
+    nu: float
+
     def __init__(
         self,
         *,
@@ -152,19 +144,7 @@ class NuSupportVectorMachine(Classifier):
         threshold: float | str | None = None,
         positive: Any = None,
     ) -> None:
-        self.kernel = kernel
-        self.nu = nu
-        self.class_weight = class_weight
-        self.multiclass = multiclass
-        self.probability = probability
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.threshold = threshold
-        self.positive = positive
+        store_arguments(locals())
 
     def formulation(self) -> Formulation:
         return NuMargin(check_number("nu", self.nu, 0, 1, closed="]"))

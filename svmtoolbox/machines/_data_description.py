@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .._support import check_number
+from .._support import check_number, store_arguments
 from ..formulations import Formulation, SmallestBall
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -38,6 +38,8 @@ class DataDescription(Detector):
     (3.0, array([ 1, -1]))
     """
 
+    nu: float
+
     def __init__(
         self,
         *,
@@ -50,14 +52,7 @@ class DataDescription(Detector):
         missing: str = "mean",
         treat: Mapping[Any, str] | None = None,
     ) -> None:
-        self.kernel = kernel
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.nu = nu
+        store_arguments(locals())
 
     def formulation(self) -> Formulation:
         return SmallestBall(check_number("nu", self.nu, 0, 1, closed="]"))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from .._support import Array
+from .._support import Array, store_arguments
 from ..fitting import Detection, Task, check_features
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -42,13 +42,7 @@ class Detector(Machine):
         missing: str = "mean",
         treat: Mapping[Any, str] | None = None,
     ) -> None:
-        self.kernel = kernel
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
+        store_arguments(locals())
 
     @stock
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._support import check_number
+from .._support import check_number, store_arguments
 from ..formulations import Formulation, OneClass
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -35,6 +35,8 @@ class OneClassMachine(Detector):
     array([ 1, -1])
     """
 
+    nu: float
+
     def __init__(
         self,
         *,
@@ -47,14 +49,7 @@ class OneClassMachine(Detector):
         missing: str = "mean",
         treat: Mapping[Any, str] | None = None,
     ) -> None:
-        self.kernel = kernel
-        self.nu = nu
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
+        store_arguments(locals())
 
     def formulation(self) -> Formulation:
         return OneClass(check_number("nu", self.nu, 0, 1, closed="]"))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._support import check_choice, check_number
+from .._support import check_choice, check_number, store_arguments
 from ..formulations import EpsilonTube, Formulation, NuTube
 from ..kernels import Kernel
 from ..trainers import Trainer
@@ -41,6 +41,10 @@ class SupportVectorRegression(Machine):
     array([0.5, 4.5])
     """
 
+    C: float | None
+    epsilon: float | None
+    bias: bool
+
     def __init__(
         self,
         *,
@@ -56,17 +60,7 @@ class SupportVectorRegression(Machine):
         treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.epsilon = epsilon
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.scale_target = scale_target
-        self.bias = bias
+        store_arguments(locals())
 
     def formulation(self) -> Formulation:
         check_choice("bias", self.bias, (True, False))
@@ -104,6 +98,9 @@ class NuSupportVectorRegression(Machine):
     True
     """
 
+    C: float | None
+    nu: float
+
     def __init__(
         self,
         *,
@@ -118,16 +115,7 @@ class NuSupportVectorRegression(Machine):
         treat: Mapping[Any, str] | None = None,
         scale_target: bool = False,
     ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.nu = nu
-        self.trainer = trainer
-        self.scale = scale
-        self.warm_start = warm_start
-        self.categorical = categorical
-        self.missing = missing
-        self.treat = treat
-        self.scale_target = scale_target
+        store_arguments(locals())
 
     def formulation(self) -> Formulation:
         return NuTube(

@@ -1,8 +1,10 @@
 """What a picture asks of a machine. It uses the public methods, so a subclass's own are drawn."""
 
+from typing import Any
+
 import numpy as np
 
-from .._support import Array, Rows
+from .._support import Array, Rows, dense
 from ..data import holds_vectors
 from ..machines import Machine, is_stock, predicts_from_f
 from ._style import NO_LABELS
@@ -13,10 +15,19 @@ def has_features(machine: Machine) -> bool:
     return holds_vectors(machine.model_.given_data.X) and not machine.model_.space.traits.is_matrix
 
 
+def as_input(machine: Machine, rows: Rows) -> Any:
+    """A grid's rows as `predict` takes them. Its margin must not take a count below zero."""
+    given = machine.model_.given_data
+    if machine.model_.space.traits.rows == "counts":
+        rows, has_negative = dense(rows), np.ravel((given.X < 0).sum(axis=0)) > 0
+        rows = np.where(has_negative, rows, np.maximum(rows, 0))
+    return given.like_given(rows)
+
+
 def values(machine: Machine, rows: Rows) -> Array:
     """f of a machine with one problem."""
     method = "predict" if machine.model_.task.is_regression else "decision_function"
-    return np.asarray(getattr(machine, method)(machine.model_.given_data.like_given(rows)))
+    return np.asarray(getattr(machine, method)(as_input(machine, rows)))
 
 
 def tube(machine: Machine) -> float:
@@ -42,7 +53,7 @@ def classes(machine: Machine) -> Array:
 
 def winners(machine: Machine, rows: Rows) -> Array:
     """The place in `labels` of each row's prediction, or -1 if it is something else."""
-    known, predicted = labels(machine), machine.predict(machine.model_.given_data.like_given(rows))
+    known, predicted = labels(machine), machine.predict(as_input(machine, rows))
     return np.select([np.asarray(predicted) == label for label in known], range(len(known)), -1)
 
 

@@ -75,4 +75,4 @@ def _winners_margins(machine: Machine, rows: Rows) -> Array:
     def margins(f: Array) -> Array:
         return model.margins(f, model.classes.searchsorted(model.predictions(f)))
 
-    return model.values(check_features(model, machine.model_.given_data.like_given(rows)), margins)
+    return model.values(check_features(model, ask.as_input(machine, rows)), margins)

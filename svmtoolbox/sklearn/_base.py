@@ -37,12 +37,6 @@ class Estimator(Storable, BaseEstimator, ABC):
     verbose: bool
     n_iter_: Any
 
-    def _store_arguments(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's ``locals()`` unchanged under their names, as scikit-learn asks."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
-
     @abstractmethod
     def _machine(self, y: Any, **parts: Any) -> Any:
         """The unfitted machine, with this kernel and trainer."""

@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._support import Array, check_choice, warn
+from .._support import Array, check_choice, store_arguments, warn
 from ..fitting import Model, pairs_of_each_class
 from ..formulations import NoMargin
 from ..machines import NuSupportVectorMachine, Refitter, SupportVectorMachine
@@ -146,7 +146,7 @@ class SVC(ClassifierBase):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self._store_arguments(locals())
+        store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return SupportVectorMachine(C=self.C, **self._settings(y), **parts)
@@ -177,7 +177,7 @@ class NuSVC(ClassifierBase):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self._store_arguments(locals())
+        store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return NuSupportVectorMachine(nu=self.nu, **self._settings(y), **parts)

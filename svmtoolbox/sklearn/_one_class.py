@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from .._support import Array
+from .._support import Array, store_arguments
 from ..machines import OneClassMachine
 from ._base import Estimator
 
@@ -27,7 +27,7 @@ class OneClassSVM(OutlierMixin, Estimator):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self._store_arguments(locals())
+        store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return OneClassMachine(nu=self.nu, **parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from .._support import Array
+from .._support import Array, store_arguments
 from ..machines import NuSupportVectorRegression, SupportVectorRegression
 from ._base import Estimator
 
@@ -42,7 +42,7 @@ class SVR(RegressorBase):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self._store_arguments(locals())
+        store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return SupportVectorRegression(C=self._finite_C, epsilon=self.epsilon, **parts)
@@ -66,7 +66,7 @@ class NuSVR(RegressorBase):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self._store_arguments(locals())
+        store_arguments(locals())
 
     def _machine(self, y: Any, **parts: Any) -> Any:
         return NuSupportVectorRegression(C=self._finite_C, nu=self.nu, **parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array, check_choice, check_count
+from .._support import Array, check_choice, check_count, store_arguments
 from ..gram import Backend
 from ..solver import Subproblem, TrainingState, sample
 from ._base import DEFAULT_TOL, Trainer
@@ -47,6 +47,8 @@ class Chunking(Trainer):
 
     allows_float32 = allows_backend = True
 
+    size: int | str | None
+
     def __init__(
         self,
         *,
@@ -60,10 +62,7 @@ class Chunking(Trainer):
         callback: Callable[[TrainingState], Any] | None = None,
         backend: Backend | None = None,
     ) -> None:
-        limits: Any = {"max_iter": max_iter, "max_time": max_time, "memory_mb": memory_mb}
-        shared: Any = {"threads": threads, "progress": progress, "callback": callback}
-        super().__init__(tol=tol, backend=backend, **limits, **shared)
-        self.size = size
+        store_arguments(locals())
         self.check_parameters()
 
     def check_parameters(self) -> None:

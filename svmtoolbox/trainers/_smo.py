@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support import EPSILON, Array, check_choice
+from .._support import EPSILON, Array, check_choice, store_arguments
 from .._support.jit import compiled, lanes
 from ..gram import Backend
 from ..solver import Batch, Subproblem, TrainingState
@@ -47,6 +47,9 @@ class SMO(Trainer):
     True
     """
 
+    selection: str
+    conjugate: bool
+
     def __init__(
         self,
         *,
@@ -61,11 +64,7 @@ class SMO(Trainer):
         callback: Callable[[TrainingState], Any] | None = None,
         backend: Backend | None = None,
     ) -> None:
-        limits: Any = {"max_iter": max_iter, "max_time": max_time, "memory_mb": memory_mb}
-        shared: Any = {"threads": threads, "progress": progress, "callback": callback}
-        super().__init__(tol=tol, backend=backend, **limits, **shared)
-        self.selection = selection
-        self.conjugate = conjugate
+        store_arguments(locals())
         self.check_parameters()
 
     def check_parameters(self) -> None:

@@ -263,7 +263,7 @@ class TestOnColumns:
         machine, row = SVM(kernel=kernel).fit(self.TABLE, self.Y), self.TABLE.iloc[0]
         for form in row, row.to_dict(), [row[::-1].to_dict()]:
             assert values(machine, form) == pytest.approx(values(machine, self.TABLE)[:1])
-        with pytest.raises(ValueError, match="NaN .* in row 0, column 3"):
+        with pytest.raises(ValueError, match=r"NaN .* in row 0, column 3"):
             machine.fit(self.TABLE.assign(c=np.nan), self.Y)
 
     @pytest.mark.parametrize(

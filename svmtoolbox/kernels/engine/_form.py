@@ -175,8 +175,8 @@ class Form:
 def require_width(width: Any) -> Any:
     if width is None:
         raise ValueError(
-            "A width or another default is still None. A kernel that is made of others must call their set_defaults in "
-            "its own, and have the trait has_open_width. Or state it."
+            "A width or another default is still None. A kernel that is made of others must "
+            "call their set_defaults in its own, and have the trait has_open_width. Or state it."
         )
     return width
 

@@ -45,7 +45,15 @@ from .machines import (
     SupportVectorMachine,
     SupportVectorRegression,
 )
-from .plotting import animate, explore, plot_estimates, plot_kkt, plot_machine, plot_panels
+from .plotting import (
+    animate,
+    explore,
+    plot_estimates,
+    plot_kkt,
+    plot_machine,
+    plot_pairs,
+    plot_panels,
+)
 from .selection import ModelSelection, RegularisationPath
 from .selection.estimates import (
     CrossValidation,
@@ -158,6 +166,7 @@ __all__ = [
     "plot_estimates",
     "plot_kkt",
     "plot_machine",
+    "plot_pairs",
     "plot_panels",
     "read_libsvm",
     "read_libsvm_model",

@@ -14,7 +14,8 @@ LAYERS = [
     *("formulations", "fitting", "machines", "io", "selection", "comparison", "sklearn"),
     *("datasets", "plotting", "__init__", "__main__"),
 ]
-DELEGATIONS = {"plot": "plotting", "save": "io"}  # methods that import upwards when called
+# Methods that import upwards when they are called.
+DELEGATIONS = dict.fromkeys(("plot", "plot_curves", "animate"), "plotting") | {"save": "io"}
 OTHER_SOLVERS = "libsvm", "clarabel", "sklearnex", "sklearn.svm"
 FILES = sorted(PACKAGE.rglob("*.py"))
 

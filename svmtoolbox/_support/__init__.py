@@ -17,7 +17,7 @@ from ._arrays import (
     scatter,
     stack,
 )
-from ._display import Summarised, Table, listed
+from ._display import Summarised, listed
 from ._exceptions import (
     ConvergenceWarning,
     NotFittedError,
@@ -37,6 +37,7 @@ from ._parameters import (
     store_arguments,
 )
 from ._progress import Progress, is_at_a_prompt
+from ._table import REMARK, AnnotatedTable, Table
 from ._threads import (
     alone,
     assigned,

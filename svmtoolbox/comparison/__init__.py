@@ -1,5 +1,8 @@
 """Races of several trainers on one problem, and studies on many."""
 
-from ._comparison import compare_trainers
+from ._comparison import check_test, compare_trainers
+from ._curves import Curve
+from ._optimum import COSTS
 from ._race import named_trainers
+from ._results import FINISHED
 from ._study import study_trainers

@@ -1,19 +1,18 @@
 """Several trainers on one problem."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._support import Table, check_count
 from ..fitting import Data
 from ..machines import Machine, check_given, check_machine, without_inner_folds
-from ._curves import curve, optimum
-from ._race import Race, columns_of, named_trainers
+from ._curves import Curve, curves
+from ._entrants import Rules
+from ._race import Race, named_trainers, warn_of_replaced
+from ._results import Results
 
 
-class Comparison(Table):
+class Comparison(Results):
     """A `Table` with a row per trainer.
 
     Attributes
@@ -22,32 +21,36 @@ class Comparison(Table):
         Each trainer's fitted machine by name, unless the trainer raised an error or did not apply.
     """
 
-    def __init__(
-        self, columns: Mapping[str, Sequence[Any]], machines: Mapping[str, Machine]
-    ) -> None:
-        super().__init__(columns)
-        self.machines = dict(machines)
+    _curves: dict[str, Curve] | None = None
 
-    @cached_property
-    def _optimum(self) -> tuple[float, bool]:
-        return optimum([machine.model_ for machine in self.machines.values()])
+    def __init__(self, race: Race, rules: Rules) -> None:
+        super().__init__([list(race.rows.values())], rules)
+        self.machines = race.machines
+        if race.optimum is not None:
+            self._curves = curves(race.machines, list(self), race.optimum)
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw convergence against time and against kernel evaluations, and return the two Axes.
+    def plot(self, ax: Any = None, *, cost: Any = None, styles: Any = None) -> Any:
+        """Draw each trainer's distance from the optimum as its costs grow, and return the Axes.
 
-        Given one Axes instead of two, it draws the first picture alone. Convergence is measured
-        from the optimum, which the first call finds by training to a tight tolerance. If that runs
-        out of time, the duality gap gives a bound on the optimum instead.
+        The first call finds the optimum, by training to a tight tolerance. If that runs out of
+        time, the duality gap gives a bound on the optimum instead.
+
+        Parameters
+        ----------
+        ax
+            The Axes to draw on, one for each cost. By default, a new figure's.
+        cost
+            "seconds", "kernel_evaluations" or "iterations", or a list of them. By default the first
+            two, or as many of the three as there are Axes.
+        styles
+            A dict that gives some trainers, by name, a dict of matplotlib's options for a line.
         """
         from ..plotting import plot_convergence
 
         if not self.machines:
             raise ValueError("No trainer has a history to draw. See the column 'reason'.")
-        statuses, curves = dict(zip(self["trainer"], self["status"])), {}
-        for name, machine in self.machines.items():
-            note = "" if statuses[name] == "converged" else f" ({statuses[name]})"
-            curves[name + note] = curve(machine.model_)
-        return plot_convergence(curves, *self._optimum, ax)
+        self._curves = self._curves or curves(self.machines, list(self), None)
+        return plot_convergence(self._curves, cost, ax, styles)
 
 
 def compare_trainers(
@@ -58,6 +61,10 @@ def compare_trainers(
     trainers: Any = None,
     repeats: int = 1,
     test: Any = None,
+    *,
+    tol: float | None = None,
+    threads: int | None = None,
+    gap: Any = None,
 ) -> Comparison:
     """Fit the same machine with each of several trainers, and tabulate their speed and accuracy.
 
@@ -83,6 +90,11 @@ def compare_trainers(
     test
         Test data, as (X, y) or (X, y, sample_weight). Each fit's `score` on it fills the column
         `test_score`.
+    tol, threads
+        They hold for every entrant, in place of its own. `threads` also holds for BLAS and OpenMP.
+    gap
+        Another finish line: each entrant runs until its objective is within this share of the
+        optimum, and its costs are those up to there. With a list of gaps, each has its own columns.
 
     Returns
     -------
@@ -95,20 +107,22 @@ def compare_trainers(
     >>> table["trainer"].tolist(), bool(table["f_difference"].max() < 0.01)
     (['SMO', 'Chunking', 'ActiveSet'], True)
     """
-    check_count("repeats", repeats)
+    rules = Rules.of(repeats, tol, threads, gap)
     machine = without_inner_folds(check_machine(machine))
     data = check_given(machine, X, y, sample_weight)
     if test is not None:
-        _check_test(test, machine, data)
-    race = Race(machine, named_trainers(trainers, machine), int(repeats), test, data)
+        check_test(test, machine, data)
+    named = named_trainers(trainers, machine)
+    warn_of_replaced({} if trainers is None else named, rules)
+    race = Race(machine, named, rules, test, data)
     rows = list(race.rows.values())
     is_all_errors = all(row["status"] == "error" for row in rows)
     if len(rows) > 1 and is_all_errors and len({row["reason"] for row in rows}) == 1:
         raise next(iter(race.errors.values()))  # all met the same one, so the problem is at fault
-    return Comparison(columns_of(rows, repeats, test is not None), race.machines)
+    return Comparison(race, rules)
 
 
-def _check_test(test: Any, machine: Machine, data: Data) -> None:
+def check_test(test: Any, machine: Machine, data: Data) -> None:
     if not (isinstance(test, tuple | list) and len(test) in (2, 3)):
         raise TypeError("test must be (X, y) or (X, y, sample_weight).")
     if machine.fit_settings().task.has_classes:

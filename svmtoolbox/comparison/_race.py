@@ -1,19 +1,21 @@
 """A race of trainers on one problem: the timed fits, and the referee."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._support import Array, ConvergenceWarning, alone
-from ..fitting import Data, Model, doubt_of_kernel, model_at
+from .._support import Array, ConvergenceWarning, alone, warn
+from ..fitting import Data, Model, doubt_of_kernel
 from ..machines import Machine
 from ..solver import combined
 from ..trainers import SMO, ActiveSet, Automatic, Chunking, NotApplicable, Trainer
-from ._entrants import Entrant, TrainerEntrant
+from ._curves import work
+from ._entrants import Entrant, Rules, TrainerEntrant
+from ._optimum import COSTS, FinishLine, refereed
+from ._results import Row
 from ._scikit_learn_entrant import ScikitLearnEntrant, is_scikit_learn_svm
 
 _MAX_TIME = 60.0  # for each of the default trainers
@@ -28,8 +30,6 @@ _REASONS = {
     "broken_bounds": "It left a variable outside its bounds.",
     "broken_equality": "It broke an equality.",
 }
-
-Row = dict[str, Any]
 
 
 def named_trainers(
@@ -64,17 +64,19 @@ def named_trainers(
     return named
 
 
+def warn_of_replaced(trainers: Mapping[str, Any], rules: Rules) -> None:
+    """A name such as "SMO(tol=0.1)" must not pass for what ran."""
+    for setting, default in ("tol", 1e-3), ("threads", None):
+        common = getattr(rules, setting)
+        own = [
+            n for n, t in trainers.items() if getattr(t, setting, default) not in (default, common)
+        ]
+        if own and common is not None:
+            warn(f"The race's {setting}={common:g} replaces that of {', '.join(own)}.")
+
+
 def _can_enter(trainer: Any) -> bool:
     return isinstance(trainer, Trainer) or is_scikit_learn_svm(trainer)
-
-
-def columns_of(rows: Sequence[Row], repeats: int, is_tested: bool) -> dict[str, list[Any]]:
-    """The rows as a table's columns. What is not known is NaN, or empty text."""
-    names = ["trainer", "status", "seconds", *["spread"] * (repeats > 1), "iterations"]
-    names += ["kernel_evaluations", "objective", "duality_gap", "kkt_violation", "|I|", "|J|"]
-    names += ["f_difference", *["test_score"] * is_tested, "memory_mb", "threads"]
-    numbers = {name: [row.get(name, np.nan) for row in rows] for name in names}
-    return numbers | {name: [row.get(name, "") for row in rows] for name in ("precision", "reason")}
 
 
 class Race:
@@ -84,47 +86,55 @@ class Race:
     ----------
     rows, machines, errors
         By name: each entrant's row of the table, and its fit or else what it raised.
+    optimum
+        Known only in a race to a gap.
     """
 
     def __init__(
-        self, machine: Machine, trainers: Mapping[str, Any], repeats: int, test: Any, data: Data
+        self, machine: Machine, trainers: Mapping[str, Any], rules: Rules, test: Any, data: Data
     ) -> None:
-        self.rows: dict[str, Row] = {name: {"trainer": name} for name in trainers}
+        self.rows = {name: Row(trainer=name) for name in trainers}
         self.machines: dict[str, Machine] = {}
         self.errors: dict[str, Exception] = {}
-        self._entrants: dict[str, Entrant] = {
-            name: (ScikitLearnEntrant if is_scikit_learn_svm(each) else TrainerEntrant)(
-                each, machine, data
-            )
-            for name, each in trainers.items()
-        }
         self._fits: dict[str, list[Machine]] = {name: [] for name in trainers}
         self._outputs: dict[str, Array] = {}
+        self._line, self._entrants = None, dict[str, Entrant]()
         with alone(), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "Solver terminated early")  # scikit-learn's max_iter
-            for _ in range(repeats):
+            if rules.gaps:
+                limits = (getattr(each, "max_time", None) or 0 for each in trainers.values())
+                with self._failure_as_a_row(*trainers):
+                    self._line = FinishLine(rules.gaps, machine, data, max(_MAX_TIME, *limits))
+            for name, each in trainers.items():
+                kind = ScikitLearnEntrant if is_scikit_learn_svm(each) else TrainerEntrant
+                self._entrants[name] = kind(each, machine, data, rules, self._line)
+            for _ in range(rules.repeats):
                 for name in trainers:
                     self._take_turn(name, test)
             for name in trainers:
                 if name not in self.errors:
                     with self._failure_as_a_row(name):
                         self._judge(name)
+        self.optimum = self._line.optimum if self._line else None
         if self._outputs:
             best = max(self._outputs, key=lambda name: self.rows[name]["objective"])
+            truest = _outputs(self.optimum.model) if self.optimum else self._outputs[best]
             for name, f in self._outputs.items():
-                self.rows[name]["f_difference"] = float(np.abs(f - self._outputs[best]).max())
+                self.rows[name]["f_difference"] = float(np.abs(f - truest).max())
 
     @contextmanager
-    def _failure_as_a_row(self, name: str) -> Iterator[None]:
+    def _failure_as_a_row(self, *names: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.errors[name], status, reason = error, "error", f"{type(error).__name__}: {error}"
+            status, reason = "error", f"{type(error).__name__}: {error}"
             if isinstance(error, NotApplicable | MemoryError):
                 status = "memory" if isinstance(error, MemoryError) else "unsupported"
                 reason = str(error) or reason
-            self.rows[name] = {"trainer": name, "status": status, "reason": reason}
+            for name in names:
+                self.errors[name] = error
+                self.rows[name] = Row(trainer=name, status=status, reason=reason)
 
     def _take_turn(self, name: str, test: Any) -> None:
         fits = self._fits[name]
@@ -137,34 +147,72 @@ class Race:
 
     def _judge(self, name: str) -> None:
         fits = sorted(self._fits[name], key=lambda fit: fit.model_.solution.seconds)
-        times = [fit.model_.solution.seconds for fit in fits]
-        middle = fits[(len(fits) - 1) // 2]
+        row, middle = self.rows[name], fits[(len(fits) - 1) // 2]
         model = middle.model_
-        refereed = _refereed(model)
-        judged = combined([part.solution for part in refereed.binary_models], 0.0)
-        status = _status(model.status, judged.converged)
-        row = self._entrants[name].costs(model) | {
-            "status": status,
-            "reason": _REASONS.get(status) or doubt_of_kernel(refereed),
+        checked = refereed(model)
+        judged = combined([part.solution for part in checked.binary_models], 0.0)
+        row |= self._entrants[name].costs(model) | {
+            "status": _status(model.status, judged.converged),
             "seconds": model.solution.seconds,
-            "spread": times[-1] - times[0] if len(times) > 1 else np.nan,
             "objective": judged.objective,
             "duality_gap": judged.duality_gap,
             "kkt_violation": judged.kkt_violation,
+            "algorithm": _credits(model),
         }
-        row["|I|"], row["|J|"] = map(len, refereed.free_and_bounded())
-        self._outputs[name] = np.concatenate(
-            [refereed.own_values(part) for part in refereed.binary_models]
-        )
-        self.rows[name] |= row
+        row["|I|"], row["|J|"] = map(len, checked.free_and_bounded())
+        if self._line is None:
+            _add_costs_to_tol(row, [fit.model_ for fit in fits])
+        else:
+            _add_costs_to_gaps(row, model, [fit.model_ for fit in fits], self._line)
+        row["reason"] = row.get("reason") or _REASONS.get(row["status"]) or doubt_of_kernel(checked)
+        self._outputs[name] = _outputs(checked)
         self.machines[name] = middle
 
 
-def _refereed(model: Model) -> Model:
-    """The model, worked out afresh from its variables alone."""
-    settings, gram = model.settings, model.settings.gram(model.data, model.space)
-    parts = [model_at(settings, gram, part, part.solution.beta) for part in model.binary_models]
-    return replace(model, binary_models=parts)
+def _outputs(model: Model) -> Array:
+    return np.concatenate([model.own_values(part) for part in model.binary_models])
+
+
+def _add_costs_to_tol(row: Row, repeats: list[Model]) -> None:
+    if row["status"] == "converged":
+        row.time("seconds", [model.solution.seconds for model in repeats])
+    else:
+        row.at_least |= {cost: row[cost] for cost in COSTS if cost in row}
+    if row["status"] == "max_time":  # its time is only the limit
+        row["seconds"] = np.nan
+
+
+def _add_costs_to_gaps(row: Row, model: Model, repeats: list[Model], line: FinishLine) -> None:
+    """Put what it took to reach each gap in place of the whole fit's costs."""
+    is_broken = row["status"].startswith("broken")
+    row["relative_gap"] = reached = np.nan if is_broken else line.gap_of(model)
+    whole = {cost: row.pop(cost) for cost in COSTS if cost in row}
+    columns = [(gap, f" to {gap:g}") for gap in line.gaps if len(line.gaps) > 1]
+    for gap, suffix in *columns, (line.gaps[-1], ""):
+        if reached <= gap:
+            row |= {cost + suffix: v for cost, v in line.costs(model, gap).items() if cost in whole}
+            row.time(f"seconds{suffix}", [line.costs(each, gap)["seconds"] for each in repeats])
+        else:
+            row.at_least |= {cost + suffix: value for cost, value in whole.items()}
+    if reached <= line.gaps[-1]:
+        row["status"] = "within_gap"
+    elif model.status == "within_gap":
+        row["status"] = "inaccurate"
+        row["reason"] = "The objective that it reported is higher than the true one."
+    elif row["status"] == "converged":
+        row["reason"] = "It met tol before it reached the gap."
+
+
+def _credits(model: Model) -> str:
+    """Such as "Mine (9 steps, 85.0% of the time), then crossover (3 steps, 15.0% of the time)"."""
+    done = work(model)
+    if len(done) < 2:
+        return model.solution.algorithm
+    whole = sum(seconds for _, seconds in done.values()) or 1.0
+    return ", then ".join(
+        f"{name} ({steps:.0f} step{'s' * int(steps != 1)}, {seconds / whole:.1%} of the time)"
+        for name, (steps, seconds) in done.items()
+    )
 
 
 def _status(claimed: str, is_optimal: bool) -> str:

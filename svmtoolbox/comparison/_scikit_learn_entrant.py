@@ -1,20 +1,22 @@
 """scikit-learn's SVMs as entrants in a race. Only the object that the user gave is called."""
 
 import copy
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._support import Array, warn
+from .._support import Array, available, warn
 from .._support.jit import clock
 from ..fitting import BinaryModel, Data, Fitter, Model, TrainingSet, model_at, new_model
 from ..io import libsvm_kernel, libsvm_type
 from ..machines import Machine, as_trained
 from ..solver import DualProblem, history_table
 from ..trainers import Automatic, NotApplicable
-from ._entrants import Entrant
+from ._entrants import LEAST_TOL, Entrant, Rules, thread_limit
+from ._optimum import FinishLine
 
 #: For each of LIBSVM's machines: scikit-learn's class, and the parameters that pose its problem.
 _CLASSES = {
@@ -50,20 +52,25 @@ def _variables(problem: DualProblem, training: TrainingSet, coefficients: Array)
 
 
 class ScikitLearnEntrant(Entrant):
-    """It keeps its own `tol`, `shrinking`, `cache_size` and `max_iter`, and its `fit` is timed.
+    """It keeps its own `shrinking`, `cache_size` and `max_iter`, and its `fit` is timed.
 
     A kernel that LIBSVM lacks is passed as a matrix, and the time for that counts too.
     """
 
-    def __init__(self, estimator: Any, machine: Machine, data: Data) -> None:
+    def __init__(
+        self, estimator: Any, machine: Machine, data: Data, rules: Rules, line: FinishLine | None
+    ) -> None:
         self._given, self._estimator = (machine, data), estimator
+        self._tol = rules.tol or float(estimator.tol)
+        self._line, self._least_tol = line, rules.tol or LEAST_TOL
+        self._threads = available(rules.threads)
         self._parameters: dict[str, Any] = {}
 
     def _pose(self) -> None:
         """Work out the machine's problems, and the parameters that make them the estimator's."""
         memory = self._given[0].fit_settings().trainer.memory_mb * 2**20
         machine, self._data = as_trained(*self._given)
-        self._machine = machine.unfitted(Automatic(tol=float(self._estimator.tol)))
+        self._machine = machine.unfitted(Automatic(tol=self._tol))
         self._settings = settings = Fitter(self._data).settle(self._machine.fit_settings)
         self._sets, self._classes, self._class_weights = settings.task.training_sets(self._data)
         self._gram = settings.gram(self._data)
@@ -94,11 +101,10 @@ class ScikitLearnEntrant(Entrant):
         wanted, parameters = _CLASSES.get(libsvm_type(self._machine) or "", ("", []))
         problem = self._settings.pose(self._gram, self._sets[0])
         is_boxed = np.isfinite(problem.upper - problem.lower).all()
-        if not (wanted and is_boxed and len(problem.totals)):
-            without = "" if len(problem.totals) else ", without b"
-            raise NotApplicable(
-                f"scikit-learn has no kernel machine for {formulation.name}{without}."
-            )
+        if not (wanted and is_boxed):
+            raise NotApplicable(f"scikit-learn has no kernel machine for {formulation.name}.")
+        if not len(problem.totals):
+            raise NotApplicable("It always fits b, and this machine has bias=False.")
         if wanted not in names:
             raise NotApplicable(f"For {formulation.name}, enter scikit-learn's {wanted}.")
         return parameters
@@ -106,12 +112,35 @@ class ScikitLearnEntrant(Entrant):
     def timed_fit(self) -> Machine:
         if not self._parameters:
             self._pose()
-        sets, self._seconds = self._sets, 0.0
+        with thread_limit(self._threads):
+            model = self._model(self._tol) if self._line is None else self._to_line(self._line)
+        return self._machine.with_model(model)
+
+    def _to_line(self, line: FinishLine) -> Model:
+        """Fit with an ever smaller tol until the line is reached.
+
+        The estimator shows no steps, so each of those fits is one row of the last one's history.
+        """
+        unit = max(float(np.abs(each.targets).max()) for each in self._sets) or 1.0
+        tol, models = 3 * unit, list[Model]()
+        while not models or (tol > self._least_tol and line.is_short(models[-1])):
+            tol = max(tol / 3, self._least_tol)
+            with suppress(ValueError) if tol > self._tol else nullcontext():  # no margin yet
+                models.append(self._model(tol))
+        parts = []
+        for rungs in zip(*(model.binary_models for model in models)):
+            rows = [list(each.solution.history[-1].values()) for each in rungs]
+            solution = replace(rungs[-1].solution, history=history_table(rows))
+            parts.append(replace(rungs[-1], solution=solution))
+        return replace(models[-1], binary_models=parts)
+
+    def _model(self, tol: float) -> Model:
+        sets, self._seconds, self._parameters["tol"] = self._sets, 0.0, tol
         if len(sets) > 1 and self._settings.task.multiclass != "one-vs-rest":
             parts = self._fit_pairs()
         else:
             parts = [self._fit_one(training) for training in sets]
-        model = new_model(
+        return new_model(
             self._settings,
             data=self._data,
             space=self._gram.space,
@@ -120,7 +149,6 @@ class ScikitLearnEntrant(Entrant):
             classes=self._classes,
             class_weights=self._class_weights,
         )
-        return self._machine.with_model(model)
 
     def _fit(self, rows: Array, y: Array, weights: Array) -> tuple[Any, Array]:
         """The fitted estimator, and its `dual_coef_` with a column for every row of the data."""
@@ -181,5 +209,6 @@ class ScikitLearnEntrant(Entrant):
     def costs(self, model: Model) -> dict[str, Any]:
         """LIBSVM has one thread, and keeps kernel values in float32. A subclass may differ."""
         is_libsvm = type(self._estimator).__module__.startswith("sklearn.")
-        known = {"threads": 1, "precision": "float32"} if is_libsvm else {}
+        is_alone = is_libsvm and self._parameters["kernel"] != "precomputed"
+        known = {"threads": 1 if is_alone else self._threads, "precision": "float32" * is_libsvm}
         return known | {"iterations": model.solution.iterations}

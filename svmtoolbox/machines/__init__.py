@@ -10,6 +10,7 @@ from ._adapter import (
     predicts_from_f,
     runs_users_code,
     takes_rows_as_given,
+    transforms_data,
     without_inner_folds,
 )
 from ._base import Machine, check_machine

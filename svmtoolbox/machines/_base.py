@@ -350,6 +350,9 @@ class Machine(Summarised, Parameterised, ABC):
         features: Any = None,
         at: Any = None,
         flagged: Any = None,
+        test: Any = None,
+        slacks: bool = False,
+        shading: str = "f",
         resolution: int = 200,
         legend: bool = True,
         colors: Any = None,
@@ -370,6 +373,9 @@ class Machine(Summarised, Parameterised, ABC):
             For a slice: one or two features to show, and the values at which to hold the others.
         flagged
             Rows to mark: row numbers, a mask, or an `ErrorEstimate`.
+        test, slacks, shading
+            Held-out rows to draw on top, as (X, y); whether to draw slacks as segments; and "f" or
+            "probability", for what the tint shows.
         resolution, legend
             How many values of each feature to evaluate, and whether to draw a legend.
         colors, markers, ring_size
@@ -383,6 +389,7 @@ class Machine(Summarised, Parameterised, ABC):
         from ..plotting import plot_machine
 
         what = {"view": view, "features": features, "at": at, "flagged": flagged}
+        what |= {"test": test, "slacks": slacks, "shading": shading}
         how = {"colors": colors, "markers": markers, "ring_size": ring_size}
         return plot_machine(self, ax, resolution=resolution, legend=legend, **what, **how)
 

@@ -1,12 +1,12 @@
 """Pictures. matplotlib is imported when the first one is drawn."""
 
 from ._animation import animate
-from ._convergence import plot_convergence
+from ._convergence import plot_convergence, plot_curves
 from ._estimates import plot_estimates
 from ._explorer import explore
 from ._kkt import plot_kkt
 from ._machine import plot_machine
-from ._panels import plot_panels
-from ._path import plot_path
+from ._panels import plot_pairs, plot_panels
+from ._path import animate_path, plot_path
 from ._searches import plot_descent, plot_search
 from ._studies import plot_growth, plot_profiles

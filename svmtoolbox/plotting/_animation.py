@@ -9,12 +9,10 @@ from ..comparison import named_trainers
 from ..machines import Machine, check_given, check_machine, without_inner_folds
 from ..trainers import Trainer
 from . import _asking as ask
-from ._frontend import is_notebook, unshown_figure
-from ._legend import Entry, add_legend, add_shared_legend
-from ._picture import Picture, shared_entries
+from ._picture import Picture
 from ._recording import Recording
-from ._style import Look, figure_size, label
-from ._view import View
+from ._stage import Stage
+from ._style import Look, label
 from ._views import choose_view
 
 
@@ -47,11 +45,11 @@ def animate(
     X, y, sample_weight
         As in `fit`.
     trainers
-        A list, or a dict by name, to show side by side. By default, the machine's own. ``SMO()``
-        shows single pairs, and ``Chunking(size=16)`` shows working sets.
+        A list, or a dict by name, to show side by side. By default the machine's own, or `SMO`
+        if it names none. That shows single pairs, and ``Chunking(size=16)`` shows working sets.
     clock
-        Each frame shows all trainers after the same number of "seconds" or "iterations". Stopping
-        to record each step slows small steps most, so time them with `compare_trainers`.
+        Each frame shows all trainers after the same number of "seconds" or "iterations". The
+        seconds come from a second fit, which does not stop to record its steps.
     ax
         The Axes to draw on, one for each trainer. By default, a new figure's.
     frames
@@ -66,8 +64,6 @@ def animate(
     >>> film = animate(SupportVectorMachine(), X, y, trainers=[SMO(), ActiveSet()], frames=2)
     >>> film.save("race.gif", writer="pillow")
     """
-    from ._film import Film
-
     machine, count = without_inner_folds(check_machine(machine)), check_count("frames", frames)
     check_choice("clock", clock, ("seconds", "iterations"))
     look, data = Look(colors, markers, ring_size), check_given(machine, X, y, sample_weight)
@@ -75,105 +71,52 @@ def animate(
         raise ValueError("An animation shows one dual problem. Choose two of the classes.")
     recordings = {n: Recording(machine, data, t) for n, t in _named(trainers, machine).items()}
     chosen = choose_view(next(iter(recordings.values())).fitted, view, features, at, 100)
-    stage = _Stage(_panels(ax, len(recordings), chosen), recordings, chosen, look, clock)
-    moments = stage.moments(count)
-    stage.prepare(moments, is_own_figure=ax is None)
-    return Film(stage.figure, stage.draw, moments, interval=300, repeat_delay=1500)
+    for panel in [] if ax is None else np.ravel(ax):
+        chosen.check_axes(panel)
+    stage = Stage(ax, [chosen.projection] * len(recordings), "trainer")
+    is_timed = clock == "seconds" and len(recordings) > 1
+    times = {n: r.seconds() if is_timed else r.iterations for n, r in recordings.items()}
 
-
-def _named(trainers: Any, machine: Machine) -> dict[str, Trainer]:
-    if trainers is None:
-        trainer = machine.fit_settings().trainer
-        return {type(trainer).__name__: trainer}
-    return named_trainers(trainers, machine, takes_scikit_learn=False)
-
-
-def _panels(ax: Any, count: int, view: View) -> list[Any]:
-    from matplotlib import pyplot
-
-    if ax is None:
-        size = figure_size() if count == 1 else figure_size(3.4 * count + 1.8, 3.8)
-        new = unshown_figure if is_notebook() else pyplot.figure
-        figure = new(figsize=size, layout="constrained")
-        return [
-            figure.add_subplot(1, count, k + 1, projection=view.projection) for k in range(count)
-        ]
-    panels = list(np.ravel(ax))
-    if len(panels) != count:
-        raise ValueError(f"ax must hold {count} Axes, one for each trainer, not {len(panels)}.")
-    for panel in panels:
-        view.check_axes(panel)
-    return panels
-
-
-class _Stage:
-    """Draws each trainer's machine as it was at some moment on the clock."""
-
-    def __init__(
-        self,
-        panels: list[Any],
-        recordings: dict[str, Recording],
-        view: View,
-        look: Look,
-        clock: str,
-    ) -> None:
-        import matplotlib
-
-        self._panels, self._recordings, self._view, self._look = panels, recordings, view, look
-        self.figure = panels[0].figure.figure
-        self._times = [[getattr(step, clock) for step in r.steps] for r in recordings.values()]
-        self._shows_seconds = clock == "seconds" and len(panels) > 1
-        self._entries: list[Entry] = []  # for a legend on the Axes, which each frame clears
-        self._style = matplotlib.rcParams.copy()  # frames are drawn later, outside any context
-
-    def moments(self, count: int) -> list[float]:
-        """At most `count` at which some trainer took a step, from when all have taken one."""
-        times = np.unique(np.concatenate(self._times))
-        times = times[times >= max(each[0] for each in self._times)]
-        return [*times[_thinned(len(times) - 1, count - 1)], times[-1]]
-
-    def prepare(self, moments: list[float], is_own_figure: bool) -> None:
-        """Settle the legend and the layout, so that they hold still while the film plays."""
-        samples = [moments[-1], moments[len(moments) // 2], moments[0]]
-        pictures = [picture for moment in samples for picture in self._pictures(moment)]
-        pictures[-1].add_colour_bar(self._panels)
-        if not is_own_figure:
-            self._entries = shared_entries(pictures)
-            add_legend(self._panels[-1], self._entries)
-        else:
-            add_shared_legend(self.figure, shared_entries(pictures))
-            self.figure.draw_without_rendering()
-            self.figure.set_layout_engine("none")
-
-    def draw(self, moment: float) -> list[Any]:
-        import matplotlib
-
-        with matplotlib.rc_context(self._style):
-            self._pictures(moment)
-            add_legend(self._panels[-1], self._entries)
-        return []
-
-    def _pictures(self, moment: float) -> list[Picture]:
-        pictures = [Picture(ax, self._look) for ax in self._panels]
-        for picture, name, times in zip(pictures, self._recordings, self._times):
-            recording = self._recordings[name]
-            step = recording.steps[int(np.searchsorted(times, moment, side="right")) - 1]
-            machine = recording.machine_after(step)
+    def draw(moment: float) -> list[Picture]:
+        pictures = [Picture(panel, look) for panel in stage.panels]
+        for picture, (name, recording) in zip(pictures, recordings.items()):
+            place = int(np.searchsorted(times[name], moment, "right")) - 1
+            then = recording.machine_after(step := recording.steps[place])
             picture.ax.clear()
-            self._view.draw(picture, machine).single_out(step.working_rows, "working set")
-            solution, when = machine.model_.solution, f"iteration {step.iterations}"
-            when += f", {1000 * step.seconds:.3g} ms" * self._shows_seconds
-            when += f", {solution.status}" * (machine is recording.fitted)
-            figures = f"objective {solution.objective:.5g}, {ask.sizes_of_sets(machine)}"
+            chosen.draw(picture, then).single_out(step.working_rows, "working set")
+            chosen.keep_shape(picture.ax)
+            solution, when = then.model_.solution, f"iteration {step.iterations}"
+            when += f", {1000 * times[name][place]:.3g} ms" * is_timed
+            when += f", {solution.status}" * (then is recording.fitted)
+            figures = f"objective {solution.objective:.5g}, {ask.sizes_of_sets(then)}"
             heading = f"{name}: {when}" if len(pictures) == 1 else f"{name}\n{when}"
-            label(picture.ax, title="\n".join(filter(None, [heading, figures, self._view.title])))
+            label(picture.ax, title="\n".join(filter(None, [heading, figures, chosen.title])))
             if picture is not pictures[0]:
                 label(picture.ax, y="")
         return pictures
 
+    return stage.film(draw, _moments(list(times.values()), count))
 
-def _thinned(total: int, count: int) -> Array:
-    """At most `count` of range(total), further and further apart."""
-    if total <= count:
-        return np.arange(total)
-    return np.arange(count) + np.round(np.geomspace(1, total - count + 1, count)).astype(int) - 1
+
+def _named(trainers: Any, machine: Machine) -> dict[str, Trainer]:
+    if trainers is not None:
+        return named_trainers(trainers, machine, takes_scikit_learn=False)
+    if getattr(machine, "trainer", None) is None:
+        return {"SMO": named_trainers(None, machine)["SMO"]}
+    trainer = machine.fit_settings().trainer
+    return {type(trainer).__name__: trainer}
+
+
+def _moments(times: list[Array], count: int) -> list[float]:
+    """At most `count` at which some trainer took a step, from the start to the end.
+
+    Each trainer gets a like share of them, so that a quick one is seen at work too, and its early
+    steps get the most.
+    """
+    every = np.unique(np.concatenate(times))
+    if not 1 < count < len(every):
+        return list(every[-count:])
+    progress = sum(np.log(np.searchsorted(t, every, "right")) / np.log(len(t) + 1) for t in times)
+    places = np.searchsorted(progress, np.linspace(0, np.max(progress), count)) - np.arange(count)
+    places = np.maximum.accumulate(places).clip(max=len(every) - count)  # so that none repeats
+    return list(every[places + np.arange(count)])

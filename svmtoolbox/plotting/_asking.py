@@ -7,7 +7,7 @@ import numpy as np
 from .._support import Array, Rows, dense
 from ..data import holds_vectors
 from ..machines import Machine, is_stock, predicts_from_f
-from ._style import NO_LABELS
+from ._style import NO_LABELS, Look
 
 
 def has_features(machine: Machine) -> bool:
@@ -28,6 +28,22 @@ def values(machine: Machine, rows: Rows) -> Array:
     """f of a machine with one problem."""
     method = "predict" if machine.model_.task.is_regression else "decision_function"
     return np.asarray(getattr(machine, method)(as_input(machine, rows)))
+
+
+def probabilities(machine: Any, rows: Rows) -> Array:
+    return np.asarray(machine.predict_proba(as_input(machine, rows)))
+
+
+def has_slack(machine: Machine) -> Array:
+    """For a machine with one problem, whether each training row lies beyond its margin or tube."""
+    model = machine.model_
+    return model.slacks(model.values(model.data.X)[:, 0]) > model.settings.trainer.tol
+
+
+def look_for(machine: Machine, look: Look) -> Look:
+    """A binary machine holds the rows of the other classes too, with no weight."""
+    model = machine.model_
+    return look.among(np.unique(model.given_data.y)) if model.task.has_classes else look
 
 
 def tube(machine: Machine) -> float:

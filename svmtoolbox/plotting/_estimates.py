@@ -102,16 +102,22 @@ def _draw(
 ) -> list[Entry]:
     entries, notes, shows_bounds = [], {}, any(each.is_meant_as_bound for each in estimates)
     for k, (each, curve, colour) in enumerate(zip(estimates, curves, colours(len(curves)))):
-        line = ax.plot(x, curve, color=colour, marker=marker(k), ms=5, lw=thickness(1.2))[0]
+        unproven, size = ~proofs[k] & shows_bounds, thickness(5)
+        style = {"color": colour, "marker": marker(k), "lw": thickness(1.2), "mew": thickness(1)}
+        line = ax.plot(x, curve, ms=size, markevery=~unproven, zorder=3, **style)[0]
         entries.append((line, repr(each).removesuffix("()")))
-        unproven = ~proofs[k] & shows_bounds
         failed = unproven & (curve < true - 1e-12) & each.is_meant_as_bound
         if unproven.any():
-            hollow = {"facecolors": [ax.get_facecolor()], "edgecolors": colour, "zorder": 3}
-            ax.scatter(x[unproven], curve[unproven], 25, marker=marker(k), **hollow)
-            notes["not a proven bound"] = sample(ls="", marker="o", ms=5, mfc="none", mec=ink())
+            # Larger, clear and beneath, so that a filled marker in the same place shows in full.
+            hollow = {"facecolors": "none", "edgecolors": colour, "linewidths": thickness(1)}
+            ax.scatter(
+                x[unproven], curve[unproven], 3 * size**2, marker=marker(k), zorder=2.5, **hollow
+            )
+            notes["not a proven bound"] = sample(ls="", marker="o", ms=8, mfc="none", mec=ink())
         if failed.any():
-            crosses = ax.scatter(x[failed], curve[failed], 70, RED, marker="x", zorder=4)
+            crosses = ax.scatter(
+                x[failed], curve[failed], 70, RED, marker="x", lw=thickness(1.5), zorder=2.6
+            )
             notes["below the true error"] = crosses
     line = ax.plot(x, true, color=ink(), lw=thickness(2.2), marker="", zorder=1)[0]
     return [*entries, (line, "LeaveOneOut (true)"), *((v, text) for text, v in notes.items())]

@@ -59,7 +59,9 @@ def plot_kkt(machine: Machine, ax: Any = None) -> Any:
         ("I, free", joined("is_free")),
     )
     for (text, chosen), colour, shape in zip(sets, colours(3), "^so"):
-        drawn = ax.scatter(x[chosen], share[chosen], 20, colour, marker=shape, alpha=0.75, lw=0)
+        drawn = ax.scatter(
+            x[chosen], share[chosen], thickness(4.5) ** 2, colour, marker=shape, alpha=0.75, lw=0
+        )
         drawn.set_rasterized(len(x) > 3000)
         if chosen.any():
             entries.append((drawn, f"{text} ({chosen.sum()})"))

@@ -1,31 +1,36 @@
 """Legends, which stand outside the Axes so that they cover no data."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from ._style import users_setting
+from ._style import thickness, users_setting
 
 #: An artist that shows how something is drawn, and the text beside it.
 Entry = tuple[Any, Any]
 
 _MOST_WIDTH = 0.45  # of the Axes' own, for a legend at their side
+_MOST_SHARED_WIDTH = 0.3  # of the figure's
 _GAP = 4  # points
+_LONGEST = 44  # characters in a line of a legend
 
 
 def sample(**style: Any) -> Any:
     """A line or a marker for a legend alone."""
     from matplotlib.lines import Line2D
 
-    return Line2D([], [], **style)
+    line = Line2D([], [], markeredgewidth=thickness(1))  # some style sheets would draw no edges
+    line.set(**style)
+    return line
 
 
-def _legend(owner: Any, entries: Sequence[Entry], **options: Any) -> Any:
+def _legend(owner: Any, entries: Sequence[Entry], longest: int = _LONGEST, **options: Any) -> Any:
     """Text that starts with an underscore or holds $ stays as it is."""
     size = users_setting("legend.fontsize") or "small"
     artists, blanks = [artist for artist, _ in entries], ["-"] * len(entries)
     box = owner.legend(artists, blanks, fontsize=size, frameon=False, **options)
     for text, (_, given) in zip(box.get_texts(), entries):
-        text.set(text=str(given), parse_math=False)
+        text.set(text=textwrap.fill(str(given), longest), parse_math=False)
     return box
 
 
@@ -34,34 +39,54 @@ def _columns(entries: Sequence[Entry]) -> int:
 
 
 def add_shared_legend(figure: Any, entries: Sequence[Entry]) -> None:
-    """One legend beside all the Axes of a figure that has a constrained layout."""
-    if entries:
-        _legend(figure, entries, loc="outside right upper", ncols=_columns(entries))
+    """One legend for all the Axes of a figure that has a constrained layout.
+
+    It stands at their side. If it would crush them there, the figure grows to hold it below.
+    """
+    if not entries:
+        return
+    box = _legend(figure, entries, loc="outside right upper", ncols=_columns(entries))
+    width = box.get_window_extent().width / _columns(entries)
+    if width * _columns(entries) > _MOST_SHARED_WIDTH * figure.bbox.width:
+        box.remove()
+        columns = max(int(0.95 * figure.bbox.width / width), 1)
+        box = _legend(figure, entries, loc="outside lower center", ncols=columns, columnspacing=1)
+        figure.set_figheight(figure.get_figheight() + box.get_window_extent().height / figure.dpi)
 
 
-def add_legend(ax: Any, entries: Sequence[Entry]) -> None:
+def add_legend(ax: Any, entries: Sequence[Entry], has_bar: bool = False) -> None:
     """A legend beside the Axes. It goes below them if they are narrow, or have a colour bar."""
     if not entries:
         return
-    side = {"loc": "upper left", "bbox_to_anchor": (1.12 if ax.name == "3d" else 1, 1)}
+    side: Any = {"loc": "upper left", "bbox_to_anchor": (1.12 if ax.name == "3d" else 1, 1)}
     box = _legend(ax, entries, ncols=_columns(entries), borderaxespad=0.3, **side)
     size, room = box.get_window_extent(), ax.bbox.width
-    has_bar = any(drawn.colorbar for drawn in (*ax.collections, *ax.images))
     is_below = has_bar or (size.width > _MOST_WIDTH * room and _columns(entries) == 1)
     if is_below:
-        box = _below(ax, entries, int(1.3 * room * _columns(entries) / size.width))
+        box = _below(
+            ax,
+            entries,
+            (1.15 if ax.figure.figure.get_constrained_layout() else 1)
+            * room
+            * _columns(entries)
+            / size.width,
+        )
     if not ax.figure.figure.get_constrained_layout():
         _make_room(ax, box, is_below)
 
 
-def _below(ax: Any, entries: Sequence[Entry], columns: int) -> Any:
+def _below(ax: Any, entries: Sequence[Entry], columns: float) -> Any:
+    """In as many columns as there is room for. With less than one, its lines are broken."""
     from matplotlib.transforms import offset_copy
 
     whole, labels = ax.figure.figure, ax.xaxis.get_tightbbox()
     drop = _GAP + (0 if labels is None else max(ax.bbox.y0 - labels.y0, 0) * 72 / whole.dpi)
     anchor = offset_copy(ax.transAxes, whole, y=-drop, units="points")
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
-    return _legend(ax, entries, ncols=max(columns, 1), borderaxespad=0, columnspacing=1, **place)
+    place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
+    longest = min(max(len(str(text)) for _, text in entries), _LONGEST)
+    longest = max(int(longest * columns) - 2, 16) if columns < 1 else _LONGEST
+    place |= {"ncols": max(int(columns), 1), "borderaxespad": 0, "columnspacing": 1}
+    return _legend(ax, entries, longest, **place)
 
 
 def _make_room(ax: Any, box: Any, is_below: bool) -> None:

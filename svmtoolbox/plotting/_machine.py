@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array
-from ..machines import Machine, check_machine
+from .._support import Array, check_choice
+from ..machines import Machine, check_machine, is_stock
 from ..selection.estimates import ErrorEstimate
 from . import _asking as ask
-from ._kkt import plot_kkt
+from . import _regions as regions
+from ._held_out import HeldOut
 from ._legend import add_legend
 from ._picture import Picture
 from ._style import Look, axes, label
@@ -23,6 +24,9 @@ def plot_machine(
     features: Any = None,
     at: Any = None,
     flagged: Any = None,
+    test: Any = None,
+    slacks: bool = False,
+    shading: str = "f",
     resolution: int = 200,
     legend: bool = True,
     colors: Any = None,
@@ -43,8 +47,8 @@ def plot_machine(
     view
         "slice" draws the predictions over one or two features, and "surface" draws f over two in
         3-D. "margin" draws each row at its own f, which is true for any number of features. The
-        default is "margin" for more than two features, unless `features` or `at` asks for a slice.
-        A classifier without numeric features shows `plot_kkt` if it is given no options.
+        default is "margin" for more than two features and for strings, unless `features` or `at`
+        asks for a slice.
     features
         The one or two features to show, by name or number. By default the first two not in `at`.
     at
@@ -52,6 +56,13 @@ def plot_machine(
         weighted medians, or their commonest categories.
     flagged
         Rows to mark: row numbers, a mask, or an `ErrorEstimate`, for those that it counts.
+    test
+        Held-out rows, as (X, y), to draw over the faded training rows. Their errors are crossed.
+    slacks
+        Whether to join each row that has slack to its margin, or to the tube.
+    shading
+        "f" tints the regions on either side of the boundary and the margins. "probability" tints
+        them by `predict_proba`.
     resolution
         How many values of each feature to evaluate. A surface has at most 60.
     legend
@@ -70,22 +81,42 @@ def plot_machine(
     >>> svm.plot(features=[2, 3], at={0: 6.0}).get_title()
     'Slice at feature 0 = 6, feature 1 = 3'
     """
-    model, look = check_machine(machine).model_, Look(colors, markers, ring_size)
-    is_bare = look.is_default and legend and all(v is None for v in (view, features, at, flagged))
-    if is_bare and model.has_bounds and not (model.task.is_regression or ask.has_features(machine)):
-        return plot_kkt(machine, ax)
-    chosen = choose_view(machine, view, features, at, resolution)
+    look = ask.look_for(check_machine(machine), Look(colors, markers, ring_size))
+    _check_layers(machine, slacks, shading)
+    held = None if test is None else HeldOut(machine, test)
+    chosen = choose_view(machine, view, features, at, resolution, held)
     rows = None if flagged is None else _flagged_rows(machine, flagged)
+    ends = chosen.slack_ends(machine) if slacks else None
+    probabilities = chosen.probabilities(machine) if shading == "probability" else None
     chosen.check_axes(ax)
-    picture = Picture(axes(ax, projection=chosen.projection), look)
+    picture = Picture(axes(ax, chosen.projection), look, tints_classes=probabilities is None)
     marks = chosen.draw(picture, machine)
+    if ax is None:
+        chosen.keep_shape(picture.ax)
+    if ends is not None:
+        marks.slacks(ends)
+    if held is not None:
+        marks.held_out(chosen.places(machine, held), held, ask.classes(machine))
     if rows is not None:
         marks.single_out(rows, "flagged")
+    if probabilities is not None:
+        regions.probabilities(picture, *probabilities, ask.labels(machine))
     label(picture.ax, title=chosen.title)
     picture.add_colour_bar(picture.ax)
     if legend:
-        add_legend(picture.ax, picture.entries())
+        add_legend(picture.ax, picture.entries(), picture.shading is not None)
     return picture.ax
+
+
+def _check_layers(machine: Machine, slacks: bool, shading: str) -> None:
+    check_choice("slacks", slacks, (False, True))
+    check_choice("shading", shading, ("f", "probability"))
+    if shading == "probability" and not hasattr(machine, "predict_proba"):
+        raise ValueError('shading="probability" needs a classifier with probability=True.')
+    if slacks and not (machine.model_.has_bounds and is_stock(machine)):
+        raise ValueError(
+            "Slacks need the training rows' targets, and the toolbox's own fit and predict."
+        )
 
 
 def _flagged_rows(machine: Machine, flagged: Any) -> Array:

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array
-from ..fitting import Model
-from ..machines import Machine, predicts_from_f
+from .._support import Array, Rows
+from ..fitting import Data, Model
+from ..machines import Machine, is_stock, predicts_from_f
 from . import _asking as ask
 from . import _regions as regions
+from ._held_out import HeldOut
 from ._marks import Marks
 from ._picture import Picture
 from ._style import NO_LABELS, faint, ink, label, name_ticks, thickness
@@ -19,7 +20,7 @@ _FAR = 8.0  # margins or deviations. If rows lie further out, the axis is compre
 _BATCH = 2**21  # values of f
 
 
-def margin_view(machine: Machine) -> View:
+def margin_view(machine: Machine, held: HeldOut | None) -> View:
     """The view that suits a fitted machine. It serves its earlier states in training too."""
     model = machine.model_
     if model.task.is_regression:
@@ -27,7 +28,7 @@ def margin_view(machine: Machine) -> View:
             raise ValueError('This machine no longer holds y, which view="margin" needs.')
         return AgainstActual()
     needs_bands = _has_own_regions(machine) or model.level is None
-    return ClassBands(model) if needs_bands else AcrossF(model)
+    return (ClassBands if needs_bands else AcrossF)(model, held)
 
 
 def _has_own_regions(machine: Machine) -> bool:
@@ -39,8 +40,12 @@ def _has_own_regions(machine: Machine) -> bool:
 class AcrossF(View):
     """f across, and the remaining variation upwards. The boundary and margins are straight."""
 
-    def __init__(self, model: Model) -> None:
-        self._heights = remaining_variation(model, model.values(model.data.X)[:, 0])
+    def __init__(self, model: Model, held: HeldOut | None) -> None:
+        others = None if held is None else held.features
+        f = np.concatenate([model.values(X)[:, 0] for X in (model.data.X, others) if X is not None])
+        heights, n = remaining_variation(model, f, None, others), len(model.data)
+        self._heights, self._others = heights[:n], np.column_stack([f, heights])[n:]
+        self._reach = np.abs(f).max() + 1
 
     def draw(self, picture: Picture, machine: Machine) -> Marks:
         ax, model = picture.ax, machine.model_
@@ -54,10 +59,27 @@ class AcrossF(View):
         marks.classes(labels)
         marks.support_vectors(model)
         cuts, shades = regions.bands_of_f(picture.look.colours(labels), level)
-        _shade_across(ax, cuts, shades)
+        if picture.tints_classes:
+            _shade_across(ax, cuts, shades)
         ax.set_yticks([])
         label(ax, "f(x)", "remaining variation")
         return marks
+
+    def places(self, machine: Machine, held: HeldOut) -> Array:
+        return self._others
+
+    def slack_ends(self, machine: Machine) -> Array:
+        model = machine.model_
+        margins = (
+            np.where(model.data.y == model.classes[-1], 1, -1) if model.task.has_classes else 0
+        )
+        return np.column_stack([np.where(ask.has_slack(machine), margins, np.nan), self._heights])
+
+    def probabilities(self, machine: Any) -> tuple[list[Array], Array]:
+        if not is_stock(machine):  # its probabilities need not follow from f
+            return super().probabilities(machine)
+        f = np.sinh(np.linspace(-1, 1, 2000) * np.arcsinh(3 * self._reach))
+        return [f], machine.model_.probabilities(f[:, None]).T
 
 
 class ClassBands(View):
@@ -67,37 +89,59 @@ class ClassBands(View):
     1, J to the left of that, and the other rows to the right.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._margins, self._predictions = _margins_and_predictions(model)
-        self._model, known = model, model.data.labels()[1]
-        self._spread = 0.42 * np.tanh(remaining_variation(model, self._margins, known) / 2)
+    def __init__(self, model: Model, held: HeldOut | None) -> None:
+        data, self._model, others = model.data, model, None if held is None else held.features
+        self._margins, self._predictions = _margins_and_predictions(model, data.X, data.y)
+        margins, y, n = self._margins, data.y, len(data)
+        if held is not None:
+            margins = np.append(margins, _margins_and_predictions(model, others, held.y)[0])
+            y = np.append(y, held.y)
+        groups = np.unique(y, return_inverse=True)[1]
+        spread = 0.42 * np.tanh(remaining_variation(model, margins, groups, others) / 2)
+        self._spread, self._others = spread[:n], np.column_stack([margins, spread])[n:]
 
-    def draw(self, picture: Picture, machine: Machine) -> Marks:
-        ax, model = picture.ax, machine.model_
-        margins, predictions = self._margins, self._predictions
+    def _layout(self, machine: Machine) -> tuple[Data, Array, list[Any], Array]:
+        """The rows that are drawn, the labels, the name of each band, and the rows' places."""
+        model, margins, predictions = machine.model_, self._margins, self._predictions
         if model is not self._model:
-            margins, predictions = _margins_and_predictions(model)
-        has_classes, data = model.task.has_classes, model.data
-        labels = model.classes if has_classes else ask.labels(machine)
+            margins, predictions = _margins_and_predictions(model, model.data.X, model.data.y)
+        data, labels = model.data, model.classes if model.task.has_classes else ask.labels(machine)
         if _has_own_regions(machine):
             data, labels = model.given_data, ask.labels(machine)
             predictions = ask.training_predictions(machine)
         names = list(dict.fromkeys([*labels.tolist(), *predictions.tolist()]))
-        places = dict(zip(names, range(len(names))))
-        bands = np.array([places[name] for name in predictions.tolist()])
+        return (
+            data,
+            labels,
+            names,
+            np.column_stack([margins, _bands(names, predictions) + self._spread]),
+        )
 
-        marks = Marks(picture, data, np.column_stack([margins, bands + self._spread]))
+    def places(self, machine: Machine, held: HeldOut) -> Array:
+        bands = _bands(self._layout(machine)[2], held.predictions)
+        return np.column_stack([self._others[:, 0], self._others[:, 1] + bands])
+
+    def slack_ends(self, machine: Machine) -> Array:
+        model, (margins, heights) = machine.model_, self._layout(machine)[3].T
+        level = float(model.task.has_classes)
+        has_slack = margins < level - model.settings.trainer.tol
+        return np.column_stack([np.where(has_slack, level, np.nan), heights])
+
+    def draw(self, picture: Picture, machine: Machine) -> Marks:
+        ax, model = picture.ax, machine.model_
+        (data, labels, names, points), has_classes = self._layout(machine), model.task.has_classes
+        marks = Marks(picture, data, points)
         for k, colour in enumerate(picture.look.colours(labels) if has_classes else []):
             ax.axhspan(k - 0.5, k + 0.5, color=faint(colour, 0.16), lw=0, zorder=0)
         edges = np.arange(1, len(names)) - 0.5
         style = regions.boundary_style() | {"linewidth": thickness(0.9)}
         ax.hlines(edges, 0, 1, ink(), transform=ax.get_yaxis_transform(), **style)
-        picture.note_line("boundary", **style)
+        picture.note_line("boundary", "", **style)
         for level, dashes, name in [(0, ":", "f = 0"), (1, "--", "margin")][: 1 + has_classes]:
             style = regions.margin_style() | {"linestyle": dashes}
             ax.axvline(level, color=ink(), zorder=regions.ON_TOP, **style)
-            picture.note_line(name, **style)
-        _compress_tails(ax, "x", margins[marks.shown] * has_classes)
+            picture.note_line(name, "", **style)
+        _compress_tails(ax, "x", points[marks.shown, 0] * has_classes)
         marks.classes(labels if has_classes else NO_LABELS)
         marks.support_vectors(model)
         ax.set_ylim(len(names) - 0.5, -0.5)
@@ -108,12 +152,17 @@ class ClassBands(View):
         return marks
 
 
-def _margins_and_predictions(model: Model) -> tuple[Array, Array]:
-    """On the training rows. One whose class has no weight counts as of the predicted class."""
-    data, found = model.data, []
+def _bands(names: list[Any], predictions: Array) -> Array:
+    places = dict(zip(names, range(len(names))))
+    return np.array([places.get(name, np.nan) for name in predictions.tolist()])
+
+
+def _margins_and_predictions(model: Model, X: Rows, labels: Array) -> tuple[Array, Array]:
+    """On encoded rows. One whose class has no weight counts as of the predicted class."""
+    found = []
     size = max(_BATCH // len(model.binary_models), 1)
-    for start in range(0, len(data), size):
-        f, y = model.values(data.X[start : start + size]), data.y[start : start + size]
+    for start in range(0, len(labels), size):
+        f, y = model.values(X[start : start + size]), labels[start : start + size]
         predictions = model.predictions(f)
         codes = model.classes.searchsorted(np.where(np.isin(y, model.classes), y, predictions))
         found.append((model.margins(f, codes), predictions))
@@ -134,6 +183,14 @@ class AgainstActual(View):
         name = f" {data.schema.target}" if data.schema.target else ""
         label(picture.ax, f"actual{name}", f"predicted{name}")
         return marks
+
+    def places(self, machine: Machine, held: HeldOut) -> Array:
+        return np.column_stack([held.y, held.predictions])
+
+    def slack_ends(self, machine: Machine) -> Array:
+        y = machine.model_.given_data.y
+        edges = y + np.sign(ask.training_predictions(machine) - y) * ask.tube(machine)
+        return np.column_stack([y, np.where(ask.has_slack(machine), edges, np.nan)])
 
 
 def _compress_tails(ax: Any, axis: str, values: Array) -> None:

@@ -12,7 +12,7 @@ from ..selection.searches import SearchResults
 from ._legend import add_legend
 from ._style import RED, axes, colours, label, name_ticks, setting, short
 
-_STAR = {"marker": "*", "ms": 15, "mfc": RED, "mec": "white", "ls": "", "zorder": 5}
+_STAR = {"marker": "*", "ms": 15, "mfc": RED, "mec": "white", "mew": 1, "ls": "", "zorder": 5}
 
 
 def positions(axis: Any, values: list[Any]) -> Array:
@@ -62,11 +62,13 @@ def _draw_points(found: SearchResults, ax: Any) -> None:
         drawn = ax.scatter(*(each[order] for each in at), 70, found.errors[order], **_shading())
         label(ax, *shown)
         unjudged = np.isnan(found.errors)
-        if np.count_nonzero(~unjudged) > 1:  # the best point's error is in the title
+        if has_bar := np.count_nonzero(~unjudged) > 1:  # the best point's error is in the title
             ax.figure.colorbar(drawn, ax=ax, label="estimated error")
         if unjudged.any():
-            crosses = ax.plot(*(each[unjudged] for each in at), "x", color="grey", zorder=0.5)
-            add_legend(ax, [(crosses[0], "dropped or failed")])
+            crosses = ax.plot(
+                *(each[unjudged] for each in at), "x", color="grey", mew=1, zorder=0.5
+            )
+            add_legend(ax, [(crosses[0], "dropped or failed")], bool(has_bar))
     ax.plot(*(each[found.place[0]] for each in at), **_STAR)
 
 

@@ -23,11 +23,12 @@ class Slice:
 
     Attributes
     ----------
-    points
-        The training rows' chosen features. A gap lies at the mean, and categories at 0, 1, 2, ...
+    points, other_points
+        The chosen features of the training rows, and of the `others`. A gap lies at the mean, and
+        categories at 0, 1, 2, ...
     """
 
-    def __init__(self, data: Data, features: Any, at: Any) -> None:
+    def __init__(self, data: Data, features: Any, at: Any, others: Rows | None = None) -> None:
         self._data, width, self._categories = data, data.X.shape[1], data.schema.categories
         if at is not None and not isinstance(at, Mapping):
             if np.shape(at) != (width,):
@@ -53,7 +54,16 @@ class Slice:
             for k in self.features
             if k in self._categories
         }
-        self.points = np.column_stack([self._places(k) for k in self.features])
+        self.points, self.other_points = (
+            np.column_stack([self._places(rows, k) for k in self.features])
+            for rows in (data.X, data.X[:0] if others is None else others)
+        )
+        for k in self._codes if others is not None else ():
+            if not np.isin(
+                np.nan_to_num(dense_column(others, k), nan=-1),
+                np.nan_to_num(self._codes[k], nan=-1),
+            ).all():
+                raise ValueError(f"test has a category of {self.name(k)} that no training row has.")
         self._held = _typical(data) if width > len(self.features) else np.zeros(width)
         for k, key in self._given.items():
             self._held[k] = self._as_read(k, f"at[{key!r}]", at[key])
@@ -61,13 +71,15 @@ class Slice:
                 warn(f"at[{key!r}] is not used, since that is among the features that vary.")
         self._held[self.features] = 0.0
 
-    def _places(self, k: int) -> Array:
-        column, weights = dense_column(self._data.X, k), self._data.weights
+    def _places(self, rows: Rows, k: int) -> Array:
+        column, trained = dense_column(rows, k), dense_column(self._data.X, k)
         if k in self._codes:  # spread a little, so that they do not hide each other
             spread = np.random.default_rng(k).uniform(-0.3, 0.3, len(column))
             return np.asarray(self._codes[k].searchsorted(column) + spread)
-        mean = np.average(np.nan_to_num(column), weights=_without_gaps(weights, column))
-        return np.where(np.isnan(column), mean, column)
+        weights = _without_gaps(self._data.weights, trained)
+        return np.where(
+            np.isnan(column), np.average(np.nan_to_num(trained), weights=weights), column
+        )
 
     def _as_read(self, k: int, name: str, value: Any) -> float:
         if k in self._data.schema.dates and isinstance(time := as_time(value), np.datetime64):
@@ -126,7 +138,7 @@ class Slice:
 
     def ticks(self, count: int) -> list[Array]:
         """`count` values of each chosen feature, reaching a little past the rows with weight."""
-        shown = self.points[self._data.weights > 0]
+        shown = np.vstack([self.points[self._data.weights > 0], self.other_points])
         low, high = shown.min(axis=0), shown.max(axis=0)
         room = np.where(high > low, 0.08 * (high - low), np.maximum(1.0, 1e-6 * np.abs(low)))
         low, high = low - room, high + room
@@ -137,17 +149,20 @@ class Slice:
 
     def evaluate(self, function: Callable[[Rows], Array], ticks: list[Array]) -> Array:
         """A function of whole rows at every combination of `ticks`, laid out as by `meshgrid`."""
-        ticks = [
-            self._codes[k].take(at.round().astype(int), mode="clip") if k in self._codes else at
-            for k, at in zip(self.features, ticks)
-        ]
         mesh = np.meshgrid(*ticks)
-        chosen = np.column_stack([grid.ravel() for grid in mesh])
+        values = self.evaluate_at(function, np.column_stack([grid.ravel() for grid in mesh]))
+        return values.reshape(mesh[0].shape + values.shape[1:])
+
+    def evaluate_at(self, function: Callable[[Rows], Array], points: Array) -> Array:
+        """A function of whole rows at some points of the picture."""
+        columns = [
+            self._codes[k].take(at.round().astype(int), mode="clip") if k in self._codes else at
+            for k, at in zip(self.features, points.T)
+        ]
         stored = np.count_nonzero(self._held) if sparse.issparse(self._data.X) else len(self._held)
         size = _BATCH // (stored + 2) + 1
-        batches = np.split(chosen, range(size, len(chosen), size))
-        values = np.concatenate([function(self._rows(batch)) for batch in batches])
-        return values.reshape(mesh[0].shape)
+        batches = np.split(np.column_stack(columns), range(size, len(points), size))
+        return np.concatenate([function(self._rows(batch)) for batch in batches])
 
     def _rows(self, chosen: Array) -> Rows:
         """Whole rows, with these values of the chosen features."""

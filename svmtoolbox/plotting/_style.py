@@ -1,5 +1,6 @@
 """Colours, markers and text that all pictures share. They follow matplotlib's rcParams."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 # Okabe and Ito's colours, then some of Paul Tol's. Both sets are for colour-blind readers.
 _COLOURS = [BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#F0E442"]
 _COLOURS += ["#332288", "#882255", "#999933", "#888888", "#117733"]
-_MARKERS = "o^sDvP<X>ph"
+_MARKERS = "o^DvP<X>ph*"  # no square, which stands for J
 
 
 def setting(name: str) -> Any:
@@ -55,6 +56,14 @@ def colours(count: int) -> list[Any]:
     return list(map(tuple, matplotlib.colormaps["turbo"].resampled(4096)(spread)))
 
 
+def line_colours() -> list[Any]:
+    """The style's own colours, or else ours but for the two that hardly show as thin lines."""
+    own = _from_style("color")
+    return (
+        own if len(own) > 1 else [c for c in _COLOURS if c not in ("#F0E442", "#332288")] + [ink()]
+    )
+
+
 def marker(number: int) -> Any:
     """Shapes tell classes apart too, in case the colours do not."""
     shapes = _from_style("marker") or _MARKERS
@@ -71,38 +80,59 @@ def faint(colour: Any, strength: float) -> Any:
 class Look:
     """The user's choices of `colors`, `markers` and `ring_size`, as `plot_machine` takes them."""
 
-    def __init__(self, colors: Any = None, markers: Any = None, ring_size: float = 1.0) -> None:
+    def __init__(
+        self, colors: Any = None, markers: Any = None, ring_size: float = 1.0, names: Any = None
+    ) -> None:
+        self.names = names  # for the legend, in place of the labels
         self._colours, self._markers = colors, markers
         self.ring_size = check_number("ring_size", ring_size, closed="[")
-        self.is_default = colors is None and markers is None and ring_size == 1
+        self._labels: list[Any] = []
+
+    def among(self, labels: Array) -> "Look":
+        """The same, where classes take their usual looks by their places among these labels. So a
+        class looks the same in each of its pairs."""
+        other = copy.copy(self)
+        vars(other)["_labels"] = labels.tolist()
+        return other
+
+    def _places(self, labels: Array) -> tuple[list[int], list[Any]]:
+        """Each label's place, and all the labels that those are places among."""
+        wanted = labels.tolist()
+        known = self._labels if set(wanted) <= set(self._labels) else wanted
+        return [known.index(label) for label in wanted], known
 
     def colours(self, labels: Array) -> list[Any]:
         from matplotlib.colors import is_color_like
 
         given = self._colours
         is_one = isinstance(given, str) or (isinstance(given, tuple) and is_color_like(given))
-        chosen = _for_each("colors", given, is_one, labels, colours(len(labels)))
+        places, known = self._places(labels)
+        palette = colours(len(known))
+        chosen = _for_each("colors", given, is_one, labels, [palette[k] for k in places], known)
         for wrong in (each for each in chosen if not is_color_like(each)):
             raise ValueError(f"colors holds {wrong!r}, which matplotlib does not take as a colour.")
         return chosen
 
     def markers(self, labels: Array) -> list[Any]:
-        usual = list(map(marker, range(len(labels))))
-        return _for_each("markers", self._markers, isinstance(self._markers, str), labels, usual)
+        (places, known), given = self._places(labels), self._markers
+        usual = list(map(marker, places))
+        return _for_each("markers", given, isinstance(given, str), labels, usual, known)
 
 
 #: Stands for the labels of rows that have no classes.
 NO_LABELS = np.array([None])
 
 
-def _for_each(name: str, given: Any, is_one: bool, labels: Array, usual: list[Any]) -> list[Any]:
+def _for_each(
+    name: str, given: Any, is_one: bool, labels: Array, usual: list[Any], known: list[Any]
+) -> list[Any]:
     """A value for each label: from one for all, a list in the labels' order, or a dict by label."""
     if given is None or is_one:
         return [given] * len(labels) if is_one else usual
     if isinstance(given, Mapping):
-        for unknown in (label for label in given if label not in labels.tolist()):
-            known = "there are none" if labels is NO_LABELS else f"they are {listed(labels)}"
-            raise ValueError(f"{name} names {unknown!r}, which is not among the classes: {known}.")
+        for unknown in (label for label in given if label not in known):
+            which = "there are none" if labels is NO_LABELS else f"they are {listed(labels)}"
+            raise ValueError(f"{name} names {unknown!r}, which is not among the classes: {which}.")
         return [given.get(label, default) for label, default in zip(labels.tolist(), usual)]
     if np.ndim(np.array(given, object)) == 0 or len(given) < len(labels):
         raise ValueError(
@@ -116,6 +146,14 @@ def figure_size(width: float = 7.2, height: float = 4.8) -> tuple[float, float]:
     return users_setting("figure.figsize") or (width, height)
 
 
+def sheet_size(width: float, height: float) -> tuple[float, float]:
+    """This size in inches, scaled with the style's text. A style's own size is for one picture."""
+    from matplotlib.font_manager import FontProperties
+
+    factor = FontProperties(size=users_setting("axes.titlesize") or "medium").get_size() / 10
+    return width * factor, height * factor
+
+
 def check_axes(ax: Any) -> Any:
     from matplotlib.axes import Axes
 
@@ -127,23 +165,41 @@ def check_axes(ax: Any) -> Any:
     return ax
 
 
+def given_axes(ax: Any, count: int, each: str) -> list[Any]:
+    """The user's Axes, if there is one for `each` thing that is to be drawn."""
+    panels = list(map(check_axes, np.ravel(np.array(ax, object))))
+    if len(panels) != count:
+        raise ValueError(f"ax must hold {count} Axes, one for each {each}, not {len(panels)}.")
+    return panels
+
+
 def axes(ax: Any, projection: str | None = None) -> Any:
     """`ax`, or those of a new figure."""
     if ax is not None:
         return check_axes(ax)
     from matplotlib import pyplot
 
-    layout = "compressed" if projection else "constrained"  # 3-D Axes keep their shape
-    return pyplot.figure(figsize=figure_size(), layout=layout).add_subplot(projection=projection)
+    return pyplot.figure(figsize=figure_size(), layout="compressed").add_subplot(
+        projection=projection
+    )
 
 
 def label(ax: Any, x: str | None = None, y: str | None = None, title: str | None = None) -> None:
     """Label the axes with text that is shown as it is, with no mathematics read into it."""
+    for axis in ax.xaxis, ax.yaxis:  # later ticks copy the first, so it must have the present style
+        axis.get_major_ticks(1)
+        axis.get_minor_ticks(1)
     for write, text in (ax.set_xlabel, x), (ax.set_ylabel, y):
         if text is not None:
             write(text, parse_math=False)
     if title is not None:
         ax.set_title(title, parse_math=False, fontsize=users_setting("axes.titlesize") or "medium")
+
+
+def add_grid(ax: Any) -> None:
+    """A faint one, unless the style has its own."""
+    if not setting("axes.grid"):
+        ax.grid(True, alpha=0.25)
 
 
 def short(value: Any) -> str:

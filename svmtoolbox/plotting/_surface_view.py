@@ -7,11 +7,13 @@ from ..fitting import check_features
 from ..machines import Machine, is_stock
 from . import _asking as ask
 from . import _regions as regions
+from ._held_out import HeldOut
 from ._marks import Marks
 from ._picture import Picture
 from ._slice import Slice
 from ._slice_view import SliceView
 from ._style import NO_LABELS, faint, ink
+from ._view import View
 
 _MOST_FACETS = 60  # along each side. matplotlib sorts them for each turn of the picture.
 
@@ -52,9 +54,19 @@ class SurfaceView(SliceView):
         marks.classes(ask.classes(machine))
         marks.support_vectors(model)
         self._frame(ax)
+        for drawn in ax.collections:  # matplotlib would cut off what juts out of a square
+            drawn.set_clip_on(False)
         target = data.schema.target if is_regression else None
         ax.set_zlabel(target or ("f(x)" if is_one_f else "least margin"), parse_math=False)
         return marks
+
+    def places(self, machine: Machine, held: HeldOut) -> Array:
+        model = machine.model_
+        question = ask.values if len(model.binary_models) == 1 else _winners_margins
+        heights = held.y if model.task.is_regression else question(machine, held.X)
+        return np.column_stack([self._cut.other_points, heights])
+
+    slack_ends, probabilities = View.slack_ends, View.probabilities
 
     def _shades(self, picture: Picture, machine: Machine) -> Array:
         """At each point, the colour of what is predicted."""

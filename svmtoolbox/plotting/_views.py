@@ -3,8 +3,10 @@
 from typing import Any
 
 from .._support import check_choice, check_count
+from ..fitting import Data
 from ..machines import Machine
 from . import _asking as ask
+from ._held_out import HeldOut
 from ._margin_view import margin_view
 from ._slice import Slice
 from ._slice_view import SliceView
@@ -13,9 +15,18 @@ from ._view import View
 
 
 def choose_view(
-    machine: Machine, view: str | None, features: Any, at: Any, resolution: int
+    machine: Machine,
+    view: str | None,
+    features: Any,
+    at: Any,
+    resolution: int,
+    held: HeldOut | None = None,
+    frame: Data | None = None,
 ) -> View:
-    """The one that is named. By default, one that puts no row on the wrong side."""
+    """The one that is named. By default, one that puts no row on the wrong side.
+
+    It leaves room for the rows in `held`. A slice spans the rows of `frame`, if that is given.
+    """
     check_choice("view", view, (None, "slice", "margin", "surface"))
     model, data = machine.model_, machine.model_.given_data
     count, is_cut = check_count("resolution", resolution, 2), not (features is None and at is None)
@@ -26,7 +37,8 @@ def choose_view(
     if view == "margin":
         if is_cut:
             raise ValueError('view="margin" uses every feature. Leave out `features` and `at`.')
-        return margin_view(machine)
+        return margin_view(machine, held)
     if not ask.has_features(machine):
         raise ValueError("This machine has no numeric features to take a slice through.")
-    return (SliceView if view == "slice" else SurfaceView)(Slice(data, features, at), count)
+    cut = Slice(data if frame is None else frame, features, at, None if held is None else held.X)
+    return (SliceView if view == "slice" else SurfaceView)(cut, count)

@@ -180,18 +180,44 @@ class RegularisationPath(Summarised, ModelSelection):
         warn_of_trouble(fitted)
         return machine.with_model(replace(fitted, given=model.given))
 
-    def plot(self, ax: Any = None, *, rows: Any = None) -> Any:
+    def plot(self, ax: Any = None, *, rows: Any = None, against: str = "C") -> Any:
         """Draw each row's alpha_i, as a share of its bound C_i, against C, and return those Axes.
 
         Two panels below show the sizes of I and J, and the training error. Pass three Axes as `ax`
         to place all the panels, or one Axes for the first alone. `rows` picks out some rows, by
         their numbers or a mask.
+
+        Against C, on a logarithmic axis, the pieces between events are curved. With
+        ``against="1/C"`` they are straight, as in the paper.
         """
         from ..plotting import plot_path
 
         count = len(self._fitted.model.data)
         chosen = None if rows is None else np.flatnonzero(check_row_choice(rows, count))
-        return plot_path(self._fitted, ax, chosen)
+        return plot_path(self._fitted, ax, chosen, against)
+
+    def animate(
+        self,
+        ax: Any = None,
+        *,
+        frames: int = 40,
+        view: str | None = None,
+        features: Any = None,
+        at: Any = None,
+        colors: Any = None,
+        markers: Any = None,
+        ring_size: float = 1.0,
+    ) -> Any:
+        """A film of the boundary, I and J as C grows, beside the path.
+
+        The frames are spread evenly over the events. `ax` may hold two Axes. The other arguments,
+        and the result, are as in the function `animate`.
+        """
+        from ..plotting import animate_path
+
+        look = {"colors": colors, "markers": markers, "ring_size": ring_size}
+        cut = {"view": view, "features": features, "at": at}
+        return animate_path(self._fitted, self.at, frames, ax, **cut, **look)
 
     def _as_at_fit(self) -> Any:
         return self._pieces and self._pieces.settings

@@ -6,7 +6,7 @@ from ._conditions import sample
 from ._crossover import needs_crossover
 from ._feasibility import balanced, magnifies_residuals
 from ._gradient import Start, distinct_rows
-from ._history import History
+from ._history import GOAL, History
 from ._problem import DualProblem, midpoint
 from ._solution import HISTORY, REMEDIES, Solution, combined, history_table
 from ._stack import SMALL, Stack

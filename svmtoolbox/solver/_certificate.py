@@ -192,9 +192,9 @@ class Certificate:
             self.update()
 
     def solution(
-        self, limit: str | None, iterations: int, history: History, algorithm: str
+        self, limit: str | None, iterations: int, history: History, trainer: str
     ) -> Solution:
-        """The verdict on the present point, if training met this limit or none."""
+        """The verdict on the present point, if the trainer of this name met this limit or none."""
         self.examine()
         problem, gradient = self.problem, self.gradient
         doubt = gradient.beta * gradient.errors()
@@ -213,6 +213,7 @@ class Certificate:
         if self._broken is None:
             gap = duality_gap(gradient.values, self.conditions.variables, ridge, multipliers)
         rounds = history.ending_at(iterations, gradient.objective, violation)
+        names = [name for name, _ in history.stages] or [trainer]
         return Solution(
             status=status,
             objective=gradient.objective,
@@ -226,7 +227,8 @@ class Certificate:
             multipliers=multipliers,
             gradient=gradient.values,
             gradient_errors=errors,
-            algorithm=algorithm,
+            algorithm=", then ".join(names if len(names) < 9 else dict.fromkeys(names)),
+            stages=() if names == [trainer] else tuple(history.stages),
         )
 
     def _effect_of_residual(self) -> Array:

@@ -12,24 +12,20 @@ from .._support import Array
 from ._certificate import Certificate
 from ._feasibility import broken_constraint, rebalanced, residuals
 
-_IDLE = 1e-9  # a round that changes the objective by a smaller share has gained nothing
 _NEARLY_OPTIMAL = 1e-3  # the duality gap, as a share of the objective
 _LENIENCY = 1e3  # a general solver may miss the constraints by this much more than rounding would
 
 
-def needs_crossover(certificate: Certificate, objective_before: float) -> bool:
-    """Whether the last round gained nothing, at a nearly optimal point that strays spoil."""
+def needs_crossover(certificate: Certificate) -> bool:
+    """Whether a trainer has ended at a nearly optimal point that strays spoil."""
     point, conditions = certificate.gradient, certificate.conditions
-    size = abs(point.objective)
-    if abs(point.objective - objective_before) > _IDLE * size or not conditions.free_count:
-        return False
-    if conditions.violation <= certificate.tolerance:
+    if not conditions.free_count or conditions.violation <= certificate.tolerance:
         return False
     pressure, distance, is_stray = _find_strays(certificate)
     sizes, largest = np.abs(pressure) * (distance > 0), float(np.abs(point.beta).max())
     gap = (sizes * np.minimum(distance, largest)).sum()
     are_to_blame = sizes[is_stray].max(initial=0) > 2 * sizes[~is_stray].max(initial=0)
-    if not (are_to_blame and gap <= _NEARLY_OPTIMAL * size):
+    if not (are_to_blame and gap <= _NEARLY_OPTIMAL * abs(point.objective)):
         return False
     return not broken_constraint(certificate.problem, point.beta, _LENIENCY * largest)
 

@@ -80,6 +80,7 @@ class Gradient:
         self.noise = self.rounding_ceiling()
         self._shared_rows = np.bincount(problem.rows).max() > 1
         self._aside: list[tuple[Array, Array, Array]] = []
+        self._matrix: tuple[Array, Array] | None = None  # K, and each kernel row's place in it
         self.everything = np.arange(n)
         self._activate(self.everything)
 
@@ -100,7 +101,30 @@ class Gradient:
         """K[variables, moved] @ change."""
         is_active = variables is self.active
         rows, spread = self._active_rows if is_active else self._distinct_rows(variables)
-        return self._gram.product(rows, *self._columns(moved, change, float32), float32)[spread]
+        cols, change = self._columns(moved, change, float32 and self._matrix is None)
+        if self._matrix is None:
+            return self._gram.product(rows, cols, change, float32)[spread]
+        K, place = self._matrix
+        _add_rows(K, place[cols], change, total := np.zeros(len(K)))
+        return np.asarray(total[place[rows]][spread])
+
+    def times_all(self, direction: Array) -> Array:
+        """(K + diag(ridge)) @ direction."""
+        product = self._times(self.everything, self.everything, direction, False)
+        return product if self._problem.ridge is None else product + self._problem.ridge * direction
+
+    def keep_matrix(self, memory: float) -> None:
+        """Take products from the whole matrix from now on, if it fits in so many bytes.
+
+        A kernel whose products go through few features is quicker without.
+        """
+        if self._matrix is not None or self._gram.backend is not None:
+            return
+        rows = self._distinct_rows(self.everything)[0]
+        n, place = len(rows), np.zeros(len(self._gram), int)
+        if 8 * n * n <= 0.8 * memory and self._gram.evaluator.product_evaluations(n, n) >= n * n:
+            place[rows] = np.arange(n)
+            self._matrix = self._gram.block(rows, rows), place
 
     def _columns(self, moved: Array, change: Array, float32: bool) -> tuple[Array, Array]:
         """The distinct kernel rows of some variables, and the change in each one's coefficient."""
@@ -219,7 +243,8 @@ class Gradient:
         """Set `aim`, given the violation just after `advance_window`."""
 
     def close(self) -> None:
-        """Free whatever a backend holds."""
+        """Free the matrix, or whatever a backend holds."""
+        self._matrix = None
 
     def exact(self, variables: Array) -> Array:
         """These values, computed afresh in float64."""
@@ -237,6 +262,15 @@ class Gradient:
         self.values[variables] = exact
         self.errors()[variables] = 0.0
         return np.asarray(corrections)
+
+
+@compiled
+def _add_rows(K: Array, rows: Array, coefficients: Array, total: Array) -> None:
+    """total += coefficients @ K[rows], in an order that no BLAS can change."""
+    for k in range(len(rows)):
+        row, coefficient = K[rows[k]], coefficients[k]
+        for j in range(len(total)):
+            total[j] += coefficient * row[j]
 
 
 @compiled

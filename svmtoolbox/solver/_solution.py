@@ -17,6 +17,7 @@ REMEDIES = {
     "trainer. With warm_start=True, most trainers carry on from here.",
     "max_time": "Raise max_time. With warm_start=True, most trainers carry on from here.",
     "callback": "The callback asked to stop. With warm_start=True, most trainers carry on.",
+    "within_gap": "It reached the `gap` of a race.",
     "precision": "float64 cannot resolve this problem to tol. Pass scale=True, lower C, or "
     "raise tol.",
     "broken_bounds": "The trainer left a variable outside its bounds. Clip each step to "
@@ -81,6 +82,9 @@ class Solution(Summarised, Storable):
     algorithm
         The trainer's name, or those that `Automatic` chose, such as "Chunking, then ActiveSet".
         Semicolons separate the choices for different pairs of classes.
+    stages
+        If the trainer handed on: each of those names, and the count of iterations when it ended. A
+        saved file keeps only `algorithm`.
 
     Examples
     --------
@@ -103,6 +107,7 @@ class Solution(Summarised, Storable):
     gradient: Array = field(default_factory=_empty)
     gradient_errors: Array = field(default_factory=_empty)
     algorithm: str = ""
+    stages: tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
         for array in self.beta, self.multipliers, self.gradient, self.gradient_errors:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..pickles import Storable
 from ._certificate import Certificate
 from ._crossover import without_strays
 from ._feasibility import rebalanced
+from ._first_order import largest_curvature, projected
 from ._gradient import Start
 from ._history import History
 from ._kernel_blocks import KernelBlocks
@@ -111,30 +113,39 @@ class TrainingState(Storable):
         """The diagonal of K + diag(ridge), with an entry for each variable."""
         return self._certificate.diagonal
 
+    @cached_property
+    def curvature(self) -> float:
+        """About the objective's greatest curvature along any direction that keeps the equalities.
+
+        It is the gradient's Lipschitz constant, so 1 / curvature is a safe step along the gradient.
+        """
+        self._gradient.keep_matrix(self.memory)
+        return largest_curvature(self.problem, self._gradient.times_all)
+
     def hand_to(self, trainer: Algorithm) -> Iterator[int]:
         """Let another trainer go on from here, with ``yield from state.hand_to(trainer)``.
 
-        `Solution.algorithm` will name that trainer.
+        `Solution.algorithm` will name that trainer, and a race credits it with its rounds.
         """
-        self.algorithms.append(type(trainer).__name__)
-        return trainer.steps(self)
+        self.algorithms.append(name := type(trainer).__name__)
+        return self._history.credited(name, trainer.steps(self))
 
     def cross_over(self) -> Iterator[int]:
         """Finish from a nearly optimal point, with ``yield from state.cross_over()``.
 
         Variables that lie just inside a bound and belong on it are put there, and `ActiveSet`
-        solves for the rest. This happens by itself when a trainer ends, or stops improving, at such
-        a point.
+        solves for the rest. This happens by itself when a trainer's `steps` returns at such a
+        point.
         """
         self.algorithms.append("crossover")
-        return self._crossover(*FINISHERS)
+        return self._history.credited("crossover", self._crossover(*FINISHERS))
 
     def _crossover(self, exact: Algorithm, frugal: Algorithm) -> Iterator[int]:
         certificate = self._certificate
         self.use_float64()
         values = without_strays(certificate)
         certificate.strictness = min(_EXACT / certificate.tol, 1.0)
-        self.move(self.active, values)
+        self._move(self.active, values)
         yield 1
         with suppress(MemoryError):
             yield from exact.steps(self)
@@ -205,17 +216,38 @@ class TrainingState(Storable):
             K[np.diag_indices(len(K))] += problem.ridge[variables]
         return K
 
+    def project(self, values: Any) -> Array:
+        """The feasible point that is nearest to `values`, which has one for each `active` variable.
+
+        That is every variable, unless you have called `shrink`.
+        """
+        values, active = np.asarray(values, float), self.active
+        if values.shape != active.shape or not np.isfinite(values).all():
+            raise ValueError(
+                f"project needs a finite value for each of the {len(active)} active variables, "
+                f"but got {np.isfinite(values).sum()} in an array of shape {values.shape}."
+            )
+        return projected(self.problem, active, self.beta, values)
+
     def move(self, variables: Array, values: Array, gradient: Array | None = None) -> None:
         """Set beta[variables] = values, and update the gradient. The new point must be feasible.
 
         If `variables` is `active` itself and you already know their new `gradient` in float64, pass
-        it to save the update.
+        it to save the update. Otherwise the first move of all the variables computes the whole
+        kernel matrix, if that fits in `memory`, and later moves reuse it.
         """
-        self.working_set = np.asarray(variables)
         if gradient is not None and variables is self.active:
+            self.working_set = variables
             self._gradient.accept(values, gradient, 1)
+            self._certificate.update()
         else:
-            self._gradient.move(self.working_set, values)
+            if len(variables) == len(self.beta):
+                self._gradient.keep_matrix(self.memory)
+            self._move(variables, values)
+
+    def _move(self, variables: Array, values: Array) -> None:
+        self.working_set = np.asarray(variables)
+        self._gradient.move(self.working_set, values)
         self._certificate.update()
 
     def move_towards(self, variables: Array, values: Array) -> None:
@@ -227,9 +259,9 @@ class TrainingState(Storable):
         start, objective = self.beta[variables], self.objective
         end = rebalanced(self.problem, variables, start, values)
         slope = float((self.gradient[variables] * (end - start)).sum())
-        self.move(variables, end)
+        self._move(variables, end)
         if (gain := self.objective - objective) < -1e-13 * abs(objective):
-            self.move(variables, start + max(slope, 0) / (2 * (abs(slope) - gain)) * (end - start))
+            self._move(variables, start + max(slope, 0) / (2 * (abs(slope) - gain)) * (end - start))
 
     def subproblem(self, variables: Any = None) -> Subproblem:
         """The problem on some variables alone, for a loop that takes many steps on them.
@@ -248,7 +280,7 @@ class TrainingState(Storable):
             self._gradient.accept(beta, gradient, steps)
             self._certificate.update()
         else:
-            self.move(variables, beta)
+            self._move(variables, beta)
 
     def take_steps(
         self, subproblem: Subproblem, loop: Callable[[int], tuple[int, float, float]], most: int
@@ -265,7 +297,7 @@ class TrainingState(Storable):
             count = min(self._history.spacing(self.iterations + taken), most - taken)
             steps, gain, violation = loop(count)
             taken, objective = taken + steps, objective + gain
-            if steps < count or taken >= most:
+            if steps < count or taken >= most or objective >= self._history.goal:
                 break
             violation = max(violation, 0.0) if is_whole else self.violation
             self._history.add(self.iterations + taken, objective, violation)

@@ -24,6 +24,7 @@ from ..data import check_numbers
 from ..gram import Backend
 from ..pickles import Default
 from ..solver import (
+    GOAL,
     Batch,
     Certificate,
     DualProblem,
@@ -193,30 +194,29 @@ class Trainer(Parameterised, ABC):
         problem = problem.with_gram(gram)  # which counts its own evaluations
         certificate = Certificate(problem, start, float(self.tol), self.allows_float32)
         max_iter = int(self.max_iter or max(10**7, 500 * n))
-        history = History(problem.gram, began, is_warm=bool(start.beta.any()))
+        history = History(problem.gram, began, bool(start.beta.any()), GOAL.get()(problem))
         is_watched = self.callback is not None
         state = TrainingState(certificate, self.memory_for(problem), max_iter, is_watched, history)
         with closing(certificate.gradient):
             limit = self._run(state, certificate, history)
-            names = state.algorithms
-            if names[:1] in ([], ["crossover"]):
-                names = [type(self).__name__, *names]
-            return certificate.solution(limit, state.iterations, history, ", then ".join(names))
+            return certificate.solution(limit, state.iterations, history, type(self).__name__)
 
     def _run(self, state: TrainingState, certificate: Certificate, history: History) -> str | None:
         """Step until the point is optimal or no longer improves, or return the limit it met."""
         rounds, has_stalled = self.steps(state), stalls(state, certificate)
         if not isinstance(rounds, Iterator):
             raise TypeError(f"{type(self).__name__}.steps must be a generator: it has no `yield`.")
+        rounds, name = _with_ending(rounds, state, certificate), type(self).__name__
         history.add(0, state.objective, state.violation)
-        with Progress(type(self).__name__, "iterations", None, self.progress) as progress:
+        with Progress(name, "iterations", None, self.progress) as progress:
             while not (certificate.ends_training() or next(has_stalled)):
+                if state.objective >= history.goal:
+                    return "within_gap"
                 if state.steps_left <= 0:
                     return "max_iter"
                 if state.iterations and state.seconds >= (self.max_time or math.inf):
                     return "max_time"
                 checkpoint()
-                before = state.objective
                 taken = next(rounds, 0)
                 if taken is None:
                     raise TypeError(
@@ -224,12 +224,19 @@ class Trainer(Parameterised, ABC):
                     )
                 state.iterations += taken
                 history.add(state.iterations, state.objective, state.violation)
-                if "crossover" not in state.algorithms and needs_crossover(certificate, before):
-                    rounds = state.cross_over()
+                history.end_round(name, state.iterations)
                 progress.advance(taken, f"violation {state.violation:.2g}")
                 if self.callback is not None and history.untimed(self.callback, state) in (True,):
                     return "callback"
         return None
+
+
+def _with_ending(rounds: Iterator[int], state: TrainingState, judge: Certificate) -> Iterator[int]:
+    """A trainer's rounds, and then the crossover if it needs one. Only a trainer that has returned
+    gets it: one that still runs is never taken over, however slowly it gains."""
+    yield from rounds
+    if "crossover" not in state.algorithms and needs_crossover(judge):
+        yield from state.cross_over()
 
 
 @lru_cache(64)

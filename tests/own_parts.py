@@ -90,3 +90,22 @@ class InRounds(st.Search):
 
     def search(self, evaluate):
         self.seen = [evaluate(points) for points in self.rounds]
+
+
+class ProjectedGradient(st.Trainer):
+    def steps(self, state):
+        while True:
+            state.move(state.active, state.project(state.beta + state.gradient / state.curvature))
+            yield 1
+
+
+class Momentum(st.Trainer):
+    """Nesterov's momentum, which starts afresh whenever the objective falls."""
+
+    def steps(self, state):
+        last, k = state.beta + state.gradient / state.curvature, 0
+        while True:
+            ahead, before = state.beta + state.gradient / state.curvature, state.objective
+            state.move(state.active, state.project(ahead + k / (k + 3) * (ahead - last)))
+            last, k = ahead, k + 1 if state.objective >= before else 0
+            yield 1

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "manual").glob("*.md"))]
 BLOCKS = {page.name: BLOCK.findall(page.read_text(encoding="utf-8")) for page in PAGES}
-TIMED = "trainer_race", "published_findings"
+TIMED = "own_trainer", "trainer_race", "published_findings"
 
 
 def coarse(pixels):

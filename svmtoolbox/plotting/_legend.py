@@ -10,7 +10,7 @@ from ._style import thickness, users_setting
 Entry = tuple[Any, Any]
 
 _MOST_WIDTH = 0.45  # of the Axes' own, for a legend at their side
-_MOST_SHARED_WIDTH = 0.3  # of the figure's
+_MOST_SHARED_WIDTH = 0.25  # of the figure's
 _GAP = 4  # points
 _LONGEST = 44  # characters in a line of a legend
 
@@ -63,14 +63,7 @@ def add_legend(ax: Any, entries: Sequence[Entry], has_bar: bool = False) -> None
     size, room = box.get_window_extent(), ax.bbox.width
     is_below = has_bar or (size.width > _MOST_WIDTH * room and _columns(entries) == 1)
     if is_below:
-        box = _below(
-            ax,
-            entries,
-            (1.15 if ax.figure.figure.get_constrained_layout() else 1)
-            * room
-            * _columns(entries)
-            / size.width,
-        )
+        box = _below(ax, entries, room * _columns(entries) / size.width)
     if not ax.figure.figure.get_constrained_layout():
         _make_room(ax, box, is_below)
 
@@ -85,7 +78,8 @@ def _below(ax: Any, entries: Sequence[Entry], columns: float) -> Any:
     place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
     longest = min(max(len(str(text)) for _, text in entries), _LONGEST)
     longest = max(int(longest * columns) - 2, 16) if columns < 1 else _LONGEST
-    place |= {"ncols": max(int(columns), 1), "borderaxespad": 0, "columnspacing": 1}
+    # Most entries are shorter than the longest.
+    place |= {"ncols": max(int(1.3 * columns), 1), "borderaxespad": 0, "columnspacing": 1}
     return _legend(ax, entries, longest, **place)
 
 

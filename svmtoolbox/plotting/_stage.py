@@ -6,7 +6,7 @@ from typing import Any
 from ._frontend import is_notebook, unshown_figure
 from ._legend import Entry, add_legend, add_shared_legend
 from ._picture import Picture, shared_entries
-from ._style import figure_size, given_axes, sheet_size
+from ._style import figure_size, given_axes, setting, sheet_size
 
 
 class Stage:
@@ -47,9 +47,24 @@ class Stage:
 
         def frame(moment: Any) -> list[Any]:
             with matplotlib.rc_context(style):  # frames are drawn later, outside the caller's
-                last = draw(moment)[-1]
-                add_legend(last.ax, entries, last.shading is not None)
+                drawn = draw(moment)
+                add_legend(drawn[-1].ax, entries, drawn[-1].shading is not None)
+                for picture in drawn:
+                    _style_ticks(picture.ax)
             return []
 
         frame(moments[0])
         return Film(figure, frame, moments, interval=300, repeat_delay=1500)
+
+
+def _style_ticks(ax: Any) -> None:
+    """Cleared Axes make their ticks only when they are rendered, in whatever style then holds."""
+    for axis in "xy":
+        colour, of_text = setting(f"{axis}tick.color"), setting(f"{axis}tick.labelcolor")
+        of_text = colour if of_text == "inherit" else of_text
+        options = {
+            "color": colour,
+            "labelcolor": of_text,
+            "labelsize": setting(f"{axis}tick.labelsize"),
+        }
+        ax.tick_params("both" if ax.name == "3d" else axis, **options)

@@ -186,9 +186,6 @@ def axes(ax: Any, projection: str | None = None) -> Any:
 
 def label(ax: Any, x: str | None = None, y: str | None = None, title: str | None = None) -> None:
     """Label the axes with text that is shown as it is, with no mathematics read into it."""
-    for axis in ax.xaxis, ax.yaxis:  # later ticks copy the first, so it must have the present style
-        axis.get_major_ticks(1)
-        axis.get_minor_ticks(1)
     for write, text in (ax.set_xlabel, x), (ax.set_ylabel, y):
         if text is not None:
             write(text, parse_math=False)

@@ -54,8 +54,6 @@ class SurfaceView(SliceView):
         marks.classes(ask.classes(machine))
         marks.support_vectors(model)
         self._frame(ax)
-        for drawn in ax.collections:  # matplotlib would cut off what juts out of a square
-            drawn.set_clip_on(False)
         target = data.schema.target if is_regression else None
         ax.set_zlabel(target or ("f(x)" if is_one_f else "least margin"), parse_math=False)
         return marks

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import svm as sklearn
 
 import svmtoolbox as st
-from svmtoolbox.comparison import _curves
+from svmtoolbox.comparison import _optimum
 
 X, Y = st.datasets.checkerboard(1500, noise=0.1)
 SVM = st.SupportVectorMachine(kernel=st.RBF(gamma=2), C=30)
@@ -182,7 +182,8 @@ class TestScikitLearn:
     def test_a_machine_that_it_lacks(self, formulation):
         machine = EVERY_FORMULATION[formulation]()
         table = st.compare_trainers(machine, *sample(formulation), trainers=sklearn.SVC())
-        assert "has no kernel machine" in table["reason"][0]
+        cause = "bias=False" if formulation == "hinge-no-bias" else "has no kernel machine"
+        assert cause in table["reason"][0]
 
     def test_its_own_C_is_not_dropped_in_silence(self):
         with pytest.warns(UserWarning, match=r"replaces C in SVC\(C=5\)"):
@@ -215,10 +216,10 @@ class TestCurves:
         ends = [line.get_ydata()[-1] for line in ax.lines]
         assert ends == pytest.approx(1 - table["objective"] / optimum, rel=1e-6)
         assert ax.lines[0].get_drawstyle() == "steps-post"
-        assert ax.get_ylabel() == "relative distance from the optimum"
+        assert ax.get_ylabel() == "relative gap to the optimum"
 
     def test_a_reference_that_runs_out_of_time_gives_a_bound(self, monkeypatch):
-        monkeypatch.setattr(_curves, "Automatic", lambda **_: st.SMO(max_iter=5))
+        monkeypatch.setattr(_optimum, "Automatic", lambda **_: st.SMO(max_iter=5))
         table = st.compare_trainers(SVM, X, Y, trainers=[st.SMO(max_iter=200)])
         ax, optimum = table.plot()[0], copy.copy(SVM).fit(X, Y).solution.objective
         assert ax.lines[0].get_ydata()[-1] > 1 - table["objective"][0] / optimum

@@ -1,13 +1,17 @@
-"""study_trainers, its pictures, and tables in LaTeX."""
+"""study_trainers and its pictures."""
 
 import os
+import pickle
 import time
 
 import joblib
 import numpy as np
 import pytest
+from drawn import legend
 
 import svmtoolbox as st
+from svmtoolbox.comparison._entrants import Rules
+from svmtoolbox.comparison._results import Row
 from svmtoolbox.comparison._study import Study
 
 X, Y = st.datasets.moons(100, noise=0.3)
@@ -89,9 +93,11 @@ def test_a_dask_worker_with_many_threads_times_one_fit_at_a_time():
 
 
 def made_up(seconds, statuses=("converged",) * 6):
-    sizes = np.repeat([1.0, 10.0, 100.0], 2)
-    about = {"trainer": ["$a", "_b"] * 3, "status": statuses, "C": sizes, "rows": [5] * 6}
-    return Study(about | {"seconds": seconds})
+    rows = [
+        Row(trainer=["$a", "_b"][k % 2], status=status, C=10.0 ** (k // 2), rows=5, seconds=time)
+        for k, (status, time) in enumerate(zip(statuses, seconds))
+    ]
+    return Study({k: (rows[k : k + 2], {}) for k in (0, 2, 4)}, Rules(1, None, None, ()))
 
 
 def test_the_performance_profile():
@@ -116,21 +122,39 @@ def test_the_fitted_slopes():
         study.plot("rows")
 
 
-def test_latex_is_escaped_and_whole():
-    table = st.Table({"|I|": [1.5, np.nan], "a_b": ["[50%] & $x^2$", "\\input{~/#}\n<"]})
-    assert table.to_latex().splitlines() == [
-        r"\begin{tabular}{rl}",
-        r"\toprule",
-        r"\textbar{}I\textbar{} & a\_b \\",
-        r"\midrule",
-        r"1.5 & {[}50\%{]} \& \$x\textasciicircum{}2\$ \\",
-        r"- & \textbackslash{}input\{\textasciitilde{}/\#\} \textless{} \\",
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    assert st.Table({"k": range(100)}).to_latex().count(r"\\") == 101
+def test_a_study_takes_test_sets():
+    held = st.datasets.moons(200, noise=0.3, seed=1)
+    study = st.study_trainers(PROBLEMS, [st.SMO()], 1, test={"C = 10": held})
+    score = st.SupportVectorMachine(C=10).fit(X, Y).score(*held)
+    np.testing.assert_array_equal(study["test_score"], [np.nan, score, np.nan])
+    with pytest.raises(ValueError, match="problems' names"):
+        st.study_trainers(PROBLEMS, None, test=held)
+    with pytest.raises(ValueError, match=r"In problem 'C = 1'.*No label"):
+        st.study_trainers(PROBLEMS, None, test={"C = 1": (X, Y + 7)})
 
 
-def test_a_table_refuses_columns_of_different_lengths():
-    with pytest.raises(ValueError, match=r"equally long.*'C': 2, 'error': 1"):
-        st.Table({"C": [1, 10], "error": [0.5]})
+def test_profiles_at_several_gaps():
+    trainers = {"short": st.SMO(max_iter=40), "whole": st.SMO()}
+    study = st.study_trainers(PROBLEMS, trainers, 1, gap=[0.5, 1e-9])
+    wide, narrow = study.plot(cost="iterations")
+    assert (wide.get_title(), narrow.get_title()) == ("To a gap of 0.5", "To a gap of 1e-09")
+    for ax, gap in (wide, 0.5), (narrow, 1e-9):
+        share = np.mean(study["relative_gap"][::2] <= gap)
+        assert [line.get_ydata()[-1] for line in ax.lines] == [share, 1]
+    assert wide.lines[0].get_ydata()[-1] > narrow.lines[0].get_ydata()[-1]
+    assert study.plot(gap=0.5).get_title() == "To a gap of 0.5"
+    with pytest.raises(ValueError, match="Its gaps are"):
+        study.plot(gap=0.1)
+
+
+def test_a_study_draws_the_curves_of_its_races():
+    trainers = [st.SMO(), st.InteriorPoint()]
+    study = pickle.loads(pickle.dumps(st.study_trainers(PROBLEMS, trainers, 1)))
+    sheet = study.plot_curves(cost="iterations")
+    assert [ax.get_title() for ax in sheet] == list(PROBLEMS)
+    alone = st.compare_trainers(*PROBLEMS["C = 10"], trainers=trainers).plot(cost="iterations")
+    for ours, theirs in zip(sheet[1].lines, alone.lines, strict=True):
+        np.testing.assert_allclose(ours.get_xydata(), theirs.get_xydata(), atol=1e-11)
+    assert legend(study.plot())[1] == "InteriorPoint, with crossover"
+    with pytest.raises(ValueError, match="not for"):
+        study.plot_curves("C = 2")

@@ -8,7 +8,7 @@ from drawn import rows_drawn, scatters
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from PIL import Image
-from problems import FORMULATIONS, sample
+from problems import EVERY_FORMULATION, FORMULATIONS, sample
 from sklearn.svm import SVC
 
 import svmtoolbox as st
@@ -56,13 +56,18 @@ def test_trainers_run_on_one_clock():
 def test_a_frame_is_the_machine_after_so_many_steps_in_the_style_of_the_call(kind):
     rows, y, _ = sample("hinge")
     with pyplot.style.context("dark_background"):
-        film = st.animate(SVM, rows, y, trainers=[kind()], frames=3)
+        film = st.animate(SVM, rows, y, trainers=[kind()], frames=10)
 
     def read(figure):
         (ax,) = figure.axes
-        return ax.get_title(), rows_drawn(ax, y), scatters(ax)[-1], ax.lines[0].get_color()
+        return (
+            ax.get_title(),
+            rows_drawn(ax, y),
+            scatters(ax)[-1],
+            ax.get_xticklabels()[0].get_color(),
+        )
 
-    title, places, working_set, ink = frames(film, read)[0]
+    title, places, working_set, ink = frames(film, read)[1]
     assert "iteration 1\n" in title
     with pytest.warns(st.ConvergenceWarning):
         early = st.SupportVectorMachine(C=10, trainer=kind(max_iter=1)).fit(rows, y)
@@ -84,3 +89,32 @@ def test_wrong_arguments_are_named():
         st.animate(SVM, X, Y, trainers=[st.SMO(), st.SMO()], ax=pyplot.gca())
     with pytest.raises(ValueError, match="two of the classes"):
         st.animate(SVM, *st.datasets.iris())
+
+
+@pytest.mark.parametrize("formulation", EVERY_FORMULATION)
+def test_the_plainest_call_shows_training(formulation):
+    rows, y, _ = sample(formulation)
+    film = st.animate(EVERY_FORMULATION[formulation](), rows[:, :2], y, frames=4)
+    titles = frames(film, lambda figure: figure.axes[0].get_title())
+    assert len({re.search(r"objective (\S+),", title)[1] for title in titles}) >= 3
+    assert ["converged" in title for title in titles] == [False] * 3 + [True]
+
+
+def test_a_trainer_that_needs_one_round_is_seen_within_it():
+    film = st.animate(SVM, X, Y, trainers=[st.Automatic(), st.SMO()], frames=8)
+    titles = np.array(frames(film, lambda figure: [ax.get_title() for ax in figure.axes]))
+    assert all("iteration 0," in title for title in titles[0])
+    middle = next(t for t in titles[:, 0] if "iteration 0" not in t and "converged" not in t)
+    with pytest.warns(st.ConvergenceWarning):
+        trainer = st.Automatic(max_iter=int(re.search(r"iteration (\d+)", middle)[1]))
+        early = st.SupportVectorMachine(C=10, trainer=trainer).fit(X, Y)
+    assert f"objective {early.solution.objective:.5g}," in middle
+
+
+def test_a_film_of_the_path_shows_each_Cs_own_sets():
+    film = st.RegularisationPath(SVM, max_C=100).fit(X, Y).animate(frames=4)
+    found = frames(film, lambda f: (f.axes[0].lines[0].get_xdata()[0], f.axes[1].get_title()))
+    assert (np.diff([C for C, _ in found]) > 0).all()
+    for C, title in found[1:]:
+        exact = st.SupportVectorMachine(C=C, trainer=st.ActiveSet(tol=1e-10)).fit(X, Y)
+        assert title == f"C = {C:.3g}\n|I| = {len(exact.I)}, |J| = {len(exact.J)}"

@@ -14,9 +14,9 @@ from svmtoolbox.trainers.parts._linear_system import LinearSystem
 class GeneralSolver(st.Trainer):
     """Clarabel's answer, taken as it is: no variable is exactly at a bound."""
 
-    def __init__(self, accuracy=1e-8, repeats=False, **settings):
+    def __init__(self, accuracy=1e-8, **settings):
         super().__init__(**settings)
-        self.accuracy, self.repeats = accuracy, repeats
+        self.accuracy = accuracy
 
     def steps(self, state):
         problem, n = state.problem, len(state.problem)
@@ -30,11 +30,8 @@ class GeneralSolver(st.Trainer):
         H = sparse.csc_matrix(np.triu(state.block(state.active)))
         arguments = H, -problem.linear, sparse.csc_matrix(A), limits, cones, settings
         answer = np.array(clarabel.DefaultSolver(*arguments).solve().x)
-        while True:
-            state.move(np.arange(n), answer)
-            yield 1
-            if not self.repeats:
-                return
+        state.move(np.arange(n), answer)
+        yield 1
 
 
 @pytest.mark.parametrize("trainer", [GeneralSolver(), st.InteriorPoint()], ids=repr)
@@ -48,7 +45,7 @@ def test_heart_scale_gets_libsvms_free_set_and_threshold(trainer):
 @pytest.mark.parametrize("formulation", EVERY_FORMULATION)
 @pytest.mark.parametrize(
     "trainer",
-    [GeneralSolver(), GeneralSolver(1e-5), GeneralSolver(repeats=True), st.InteriorPoint()],
+    [GeneralSolver(), GeneralSolver(1e-5), st.InteriorPoint()],
     ids=repr,
 )
 def test_the_crossover_finds_the_exact_sets(formulation, trainer):

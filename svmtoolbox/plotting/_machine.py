@@ -89,7 +89,11 @@ def plot_machine(
     ends = chosen.slack_ends(machine) if slacks else None
     probabilities = chosen.probabilities(machine) if shading == "probability" else None
     chosen.check_axes(ax)
-    picture = Picture(axes(ax, chosen.projection), look, tints_classes=probabilities is None)
+    is_low = chosen.shape and probabilities is None and not machine.model_.task.is_regression
+    height = min(1.1 + 4.7 * (chosen.shape or 1), 4.8) if is_low else 4.8  # else a legend is below
+    picture = Picture(
+        axes(ax, chosen.projection, max(height, 3.2)), look, tints_classes=probabilities is None
+    )
     marks = chosen.draw(picture, machine)
     if ax is None:
         chosen.keep_shape(picture.ax)

@@ -173,13 +173,13 @@ def given_axes(ax: Any, count: int, each: str) -> list[Any]:
     return panels
 
 
-def axes(ax: Any, projection: str | None = None) -> Any:
-    """`ax`, or those of a new figure."""
+def axes(ax: Any, projection: str | None = None, height: float = 4.8) -> Any:
+    """`ax`, or those of a new figure that is so many inches high."""
     if ax is not None:
         return check_axes(ax)
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=figure_size(), layout="compressed").add_subplot(
+    return pyplot.figure(figsize=figure_size(height=height), layout="compressed").add_subplot(
         projection=projection
     )
 

@@ -31,6 +31,7 @@ benchmark: .venv/.benchmark
 	$(BIN)/python examples/benchmarks/run.py $(DATA)
 	$(BIN)/python examples/benchmarks/regimes.py $(DATA)
 	$(BIN)/python examples/benchmarks/defaults.py
+	$(BIN)/python examples/benchmarks/assessing.py
 
 .venv/.core: setup.cfg
 	$(PYTHON) -m venv .venv

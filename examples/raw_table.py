@@ -1,21 +1,18 @@
-"""How do I get from a raw table to a model that I can ship?
+"""How do I get from a raw table to a machine that is tuned, assessed, explained and saved?
 
     python examples/raw_table.py [penguins.csv]
 
 The file is that of the Palmer penguins (Gorman; Horst, Hill and Gorman), with text columns and
-gaps. Without it, a made-up table of the same form is used. It needs pandas and scikit-learn.
+gaps. Without it, a made-up table of the same form is used. It needs pandas, and writes penguins.npz.
 """
 
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
-from sklearn.model_selection import cross_val_score
 
-from svmtoolbox import AdaptiveSearch, CrossValidation, SupportVectorMachine, load
+import svmtoolbox as st
 
 
 def made_up_penguins(count=300):
@@ -35,18 +32,14 @@ penguins = pd.read_csv(files[0]) if files else made_up_penguins()
 table, species = penguins.drop(columns=["species", "year"]), penguins["species"]
 
 # Each fold tests one year, since the model is meant for the years to come.
-machine = SupportVectorMachine(probability=True)
-search = AdaptiveSearch(machine, criterion=CrossValidation(folds=3, loss="log_loss"))
+criterion = st.CrossValidation(folds=2, loss="log_loss")
+search = st.AdaptiveSearch(st.SupportVectorMachine(probability=True), criterion=criterion)
+found = st.assess(search, table, species, groups=penguins["year"], folds=3)
 search.fit(table, species, groups=penguins["year"])
-print(search.best_params, search.best_machine.preparation, sep="\n")
-print("Accuracy, with the search inside each fold:", cross_val_score(search, table, species, cv=3))
-
-with tempfile.TemporaryDirectory() as folder:
-    search.best_machine.strip().save(Path(folder, "penguins.npz"))
-    shipped = load(Path(folder, "penguins.npz"))
-print(pd.DataFrame(shipped.predict_proba(table.head()), columns=shipped.classes_).round(3))
-
-figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
-search.plot(left)
-search.best_machine.plot(right, features=["bill_length_mm", "bill_depth_mm"])
+why = st.explain(search, table)
+print(search, search.best_machine.preparation, found, found.worst_rows(3), why, sep="\n\n")
+search.best_machine.strip().save("penguins.npz")
+print(st.load("penguins.npz").predict(table.head()))
+found.plot()
+why.plot()
 plt.show()

@@ -14,8 +14,8 @@ import matplotlib
 from matplotlib import pyplot
 
 HERE = Path(__file__).resolve().parent
-PAGES = HERE.parent / "README.md", HERE / "gallery.md"
-BLOCK_AND_PICTURE = re.compile(r"```python\n(.*?)```\n\n!\[.*?\]\((.*?)\)", re.DOTALL)
+PAGES = HERE.parent / "README.md", HERE / "gallery.md", HERE / "assessing.md"
+BLOCK_AND_PICTURE = re.compile(r"```python\n([^`]*?)```\n\n!\[.*?\]\((.*?)\)", re.DOTALL)
 
 
 def is_wanted(picture: Path) -> bool:

@@ -8,6 +8,7 @@ True
 
 from . import datasets
 from ._support import ConvergenceWarning, NotFittedError, Table
+from .assessment import Assessment, Conformal, Explanation, assess, explain
 from .backends import ArrayBackend, DaskBackend
 from .comparison import compare_trainers, study_trainers
 from .formulations import Decision, Formulation
@@ -92,6 +93,7 @@ __all__ = [
     "ActiveSet",
     "AdaptiveSearch",
     "ArrayBackend",
+    "Assessment",
     "Automatic",
     "Backend",
     "Batch",
@@ -99,6 +101,7 @@ __all__ = [
     "Chunking",
     "Classifier",
     "CompiledKernel",
+    "Conformal",
     "ConvergenceWarning",
     "CoordinateDescent",
     "CrossValidation",
@@ -109,6 +112,7 @@ __all__ = [
     "DualProblem",
     "ErrorEstimate",
     "Evaluation",
+    "Explanation",
     "Features",
     "Form",
     "Formulation",
@@ -159,8 +163,10 @@ __all__ = [
     "Verdict",
     "XiAlpha",
     "animate",
+    "assess",
     "compare_trainers",
     "datasets",
+    "explain",
     "explore",
     "load",
     "plot_estimates",

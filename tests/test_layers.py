@@ -11,8 +11,8 @@ from shared import ROOT
 PACKAGE = ROOT / "svmtoolbox"
 LAYERS = [
     *("pickles", "_support", "data", "kernels", "gram", "backends", "solver", "trainers"),
-    *("formulations", "fitting", "machines", "io", "selection", "comparison", "sklearn"),
-    *("datasets", "plotting", "__init__", "__main__"),
+    *("formulations", "fitting", "machines", "io", "selection", "assessment", "comparison"),
+    *("sklearn", "datasets", "plotting", "__init__", "__main__"),
 ]
 # Methods that import upwards when they are called.
 DELEGATIONS = dict.fromkeys(("plot", "plot_curves", "animate"), "plotting") | {"save": "io"}
@@ -105,7 +105,9 @@ def test_few_private_names_are_read_and_none_across_packages():
         assert set(re.findall(r"\.(_[a-z]\w*)", line)) <= own, line
 
 
-@pytest.mark.parametrize("package", ["fitting", "io", "selection", "comparison", "plotting"])
+@pytest.mark.parametrize(
+    "package", ["fitting", "io", "selection", "assessment", "comparison", "plotting"]
+)
 def test_no_code_asks_for_the_class_of_a_machine_or_a_kernel(package):
     kinds = "Classifier|Regressor|Detector|Vector|OneClass|Margin|Tube|RBF|Linear|Polynomial"
     for path in set((PACKAGE / package).rglob("*.py")) - set(PACKAGE.glob("io/earlier/*")):

@@ -1,6 +1,7 @@
 """Summaries and the cells of tables, as text and as HTML."""
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,19 @@ def cell_text(value: Any) -> str:
         digits = 7 if abs(float(value)) >= 1 else 4
         return "-" if np.isnan(value) else f"{value:.{digits}g}"
     return str(value)
+
+
+def readable(value: float, sign: str = "") -> str:
+    """About three digits, with no power of ten for an everyday number such as a price."""
+    return f"{value:{sign},.0f}" if 100 <= abs(value) < 1e12 else f"{value:{sign}.3g}"
+
+
+def rounded(values: Sequence[float], error: float) -> list[str]:
+    """Figures as text, as far as the second digit of their error."""
+    if not 1e-9 < error < 1e12:
+        return [f"{value:.4g}" for value in values]
+    decimals = 1 - math.floor(math.log10(error))
+    return [f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}" for value in values]
 
 
 def listed(items: Array, most: int = 8) -> str:

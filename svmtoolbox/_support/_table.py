@@ -122,7 +122,8 @@ class Table(Storable):
         Parameters
         ----------
         headers
-            Other headers for some columns, by name. They are text, and so are escaped.
+            Other headers for some columns, by name. They are LaTeX, such as "$C$", and are not
+            escaped.
         digits
             The least number of significant digits, or a dict of that by column. A column's numbers
             all have the same number of decimals.
@@ -135,7 +136,7 @@ class Table(Storable):
             self._named(name)
         columns = []
         for name, column in self._columns.items():
-            header = escaped(headers[name]) if name in headers else self._headers.get(name)
+            header = headers.get(name, self._headers.get(name))
             if column.dtype.kind in "iuf":
                 count = check_count("digits", digits.get(name, 3))
                 side, cells = "r", figures(column, self._remarks_on(name), count, bold)

@@ -8,7 +8,7 @@ from ..fitting import Data
 from ..machines import Machine, check_given, check_machine, without_inner_folds
 from ._curves import Curve, curves
 from ._entrants import Rules
-from ._race import Race, named_trainers, warn_of_replaced
+from ._race import Race, named_trainers, under_rules
 from ._results import Results
 
 
@@ -113,8 +113,9 @@ def compare_trainers(
     if test is not None:
         check_test(test, machine, data)
     named = named_trainers(trainers, machine)
-    warn_of_replaced({} if trainers is None else named, rules)
-    race = Race(machine, named, rules, test, data)
+    race = Race(
+        machine, named if trainers is None else under_rules(named, rules), rules, test, data
+    )
     rows = list(race.rows.values())
     is_all_errors = all(row["status"] == "error" for row in rows)
     if len(rows) > 1 and is_all_errors and len({row["reason"] for row in rows}) == 1:

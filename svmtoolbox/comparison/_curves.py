@@ -51,7 +51,7 @@ def curves(
     optimum = optimum or find_optimum(list(models.values()))
     statuses = {row["trainer"]: row["status"] for row in rows}
     return {
-        name: Curve(_points(model, optimum), _helpers(model), statuses[name], optimum.is_exact)
+        name: Curve(_points(model, optimum), helpers(model), statuses[name], optimum.is_exact)
         for name, model in models.items()
     }
 
@@ -70,7 +70,7 @@ def work(model: Model) -> dict[str, Array]:
     return done
 
 
-def _helpers(model: Model) -> list[str]:
+def helpers(model: Model) -> list[str]:
     return [name for name in work(model) if name != type(model.settings.trainer).__name__]
 
 

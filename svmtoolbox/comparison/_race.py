@@ -1,5 +1,6 @@
 """A race of trainers on one problem: the timed fits, and the referee."""
 
+import copy
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from ..fitting import Data, Model, doubt_of_kernel
 from ..machines import Machine
 from ..solver import combined
 from ..trainers import SMO, ActiveSet, Automatic, Chunking, NotApplicable, Trainer
-from ._curves import work
+from ._curves import helpers, work
 from ._entrants import Entrant, Rules, TrainerEntrant
 from ._optimum import COSTS, FinishLine, refereed
 from ._results import Row
@@ -25,7 +26,7 @@ _REASONS = {
     "max_iter": "It used up max_iter.",
     "max_time": "It used up max_time.",
     "callback": "Its callback stopped it.",
-    "precision": "It stopped improving short of tol.",
+    "precision": "It returned or stopped improving short of tol, as too long a step would cause.",
     "inaccurate": "It reported success, but its KKT violation is beyond 1.5 tol.",
     "broken_bounds": "It left a variable outside its bounds.",
     "broken_equality": "It broke an equality.",
@@ -49,7 +50,7 @@ def named_trainers(
     else:
         named = {}
         for k, trainer in enumerate([trainers] if _can_enter(trainers) else trainers):
-            name = " ".join(repr(trainer).split()).removesuffix("()")
+            name = _name(trainer)
             named[f"{name} #{k + 1}" if name in named else name] = trainer
     for trainer in named.values():
         if not (takes_scikit_learn or isinstance(trainer, Trainer)):
@@ -64,15 +65,23 @@ def named_trainers(
     return named
 
 
-def warn_of_replaced(trainers: Mapping[str, Any], rules: Rules) -> None:
-    """A name such as "SMO(tol=0.1)" must not pass for what ran."""
-    for setting, default in ("tol", 1e-3), ("threads", None):
-        common = getattr(rules, setting)
-        own = [
-            n for n, t in trainers.items() if getattr(t, setting, default) not in (default, common)
-        ]
-        if own and common is not None:
-            warn(f"The race's {setting}={common:g} replaces that of {', '.join(own)}.")
+def _name(trainer: Any) -> str:
+    return " ".join(repr(trainer).split()).removesuffix("()")
+
+
+def under_rules(trainers: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
+    """The same, with a warning where the race replaces a setting, and with no name that quotes
+    it."""
+    named: dict[str, Any] = {}
+    for name, trainer in trainers.items():
+        for setting, default in ("tol", 1e-3), ("threads", None):
+            common = getattr(rules, setting)
+            if common is not None and getattr(trainer, setting, default) not in (default, common):
+                warn(f"The race's {setting}={common:g} replaces that of {name}.")
+                vars(other := copy.copy(trainer))[setting] = common
+                name, trainer = name.replace(_name(trainer), _name(other)), other
+        named[f"{name} #{len(named) + 1}" if name in named else name] = trainer
+    return named
 
 
 def _can_enter(trainer: Any) -> bool:
@@ -159,6 +168,8 @@ class Race:
             "kkt_violation": judged.kkt_violation,
             "algorithm": _credits(model),
         }
+        if others := helpers(model):
+            row["handed_to"] = ", ".join(others)
         row["|I|"], row["|J|"] = map(len, checked.free_and_bounded())
         if self._line is None:
             _add_costs_to_tol(row, [fit.model_ for fit in fits])

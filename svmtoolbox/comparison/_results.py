@@ -32,9 +32,10 @@ _HEADERS = {
     "threads": "Threads",
     "precision": "Precision",
     "algorithm": "Work done by",
+    "handed_to": "Handed on to",
     "reason": "Reason",
 }
-_TEXTS = "precision", "algorithm", "reason"
+_TEXTS = "precision", "algorithm", "handed_to", "reason"
 FINISHED = "converged", "within_gap"
 
 
@@ -73,7 +74,7 @@ class Results(AnnotatedTable):
     def __init__(self, races: Sequence[Sequence[Row]], rules: Rules) -> None:
         rows, self.gaps = [row for race in races for row in race], rules.gaps
         headers: dict[str, str] = {}
-        optional = "problem", "rows", "C", "test_score"
+        optional = "problem", "rows", "C", "test_score", "handed_to"
         absent = {name for name in optional if not any(name in row for row in rows)}
         absent |= {"spread"} if rules.repeats == 1 else set()
         absent |= set() if rules.gaps else {"relative_gap"}
@@ -96,10 +97,17 @@ class Results(AnnotatedTable):
         For others, choose them first: ``table[["trainer", "memory_mb"]].to_latex()``.
         """
         costs = [f"seconds to {gap:g}" for gap in self.gaps] if len(self.gaps) > 1 else COSTS
-        names = ["problem", "trainer", *["status"] * (not set(self["status"]) <= set(FINISHED))]
+        names = [
+            "problem",
+            "trainer",
+            "handed_to",
+            *["status"] * (not set(self["status"]) <= set(FINISHED)),
+        ]
         names += [*costs, "test_score"]
-        table = self[[name for name in names if name in self.columns]]
-        return str(table.to_latex(**options))
+        columns = {name: self[name] for name in names if name in self.columns}
+        if "status" in columns:
+            columns["status"] = [status.replace("_", " ") for status in self["status"]]
+        return AnnotatedTable(columns, self._remarks, self._headers).to_latex(**options)
 
 
 def _in_latex(gap: float) -> str:

@@ -11,6 +11,7 @@ from scipy import sparse
 from .._support import Array, available, warn
 from .._support.jit import clock
 from ..fitting import BinaryModel, Data, Fitter, Model, TrainingSet, model_at, new_model
+from ..gram import Gram
 from ..io import libsvm_kernel, libsvm_type
 from ..machines import Machine, as_trained
 from ..solver import DualProblem, history_table
@@ -129,7 +130,8 @@ class ScikitLearnEntrant(Entrant):
                 models.append(self._model(tol))
         parts = []
         for rungs in zip(*(model.binary_models for model in models)):
-            rows = [list(each.solution.history[-1].values()) for each in rungs]
+            rows = np.array([list(each.solution.history[-1].values()) for each in rungs])
+            rows[::-1, :2] = np.minimum.accumulate(rows[::-1, :2])  # a later fit may be quicker
             solution = replace(rungs[-1].solution, history=history_table(rows))
             parts.append(replace(rungs[-1], solution=solution))
         return replace(models[-1], binary_models=parts)
@@ -157,8 +159,9 @@ class ScikitLearnEntrant(Entrant):
             X = self._gram.space.transform.scaled(X)
         if sparse.issparse(X):
             X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+        fresh = Gram.of(self._gram.space, self._data.X)  # the referee's has stored its values
         began = clock()
-        X = self._gram.block(rows, rows) if estimator.kernel == "precomputed" else X
+        X = fresh.block(rows, rows) if estimator.kernel == "precomputed" else X
         estimator.fit(X, y, sample_weight=weights)
         self._seconds += clock() - began
         coefficients = np.zeros((estimator.dual_coef_.shape[0], len(self._data)))

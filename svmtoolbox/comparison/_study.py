@@ -22,7 +22,7 @@ from ._comparison import check_test
 from ._curves import Curve, curves
 from ._entrants import Rules
 from ._optimum import COSTS
-from ._race import Race, named_trainers, warn_of_replaced
+from ._race import Race, named_trainers, under_rules
 from ._results import Results, Row
 
 #: A race's rows, and its curves by trainer.
@@ -171,8 +171,7 @@ def study_trainers(
     if not (isinstance(tests, Mapping) and all(name in problems for name in tests)):
         raise ValueError("test must be a dict that maps the problems' names to (X, y).")
     posed = [(*_checked(n, problem, tests.get(n)), tests.get(n)) for n, problem in problems.items()]
-    named = None if trainers is None else named_trainers(trainers, posed[0][0])
-    warn_of_replaced(named or {}, rules)
+    named = None if trainers is None else under_rules(named_trainers(trainers, posed[0][0]), rules)
     jobs = [(each, named_trainers(named, each), rules, held, data) for each, data, held in posed]
     finished: dict[int, Outcome] = {}
 

@@ -104,9 +104,16 @@ class Encoding(Storable):
         """Of so many columns, those that are the first features."""
         return np.delete(np.arange(width), [*self.codes, *self.unused])
 
+    def columns_of_features(self, width: int) -> Array:
+        """For each feature, the one of so many columns that gives it."""
+        return np.append(self.numeric_columns(width), self._columns_of_indicators()).astype(int)
+
+    def _columns_of_indicators(self) -> list[int]:
+        return [j for j, codes in self.codes.items() for _ in codes] + list(self.marked)
+
     def features_of(self, column: int, count: int) -> list[int]:
         """Of so many features, those that a column which is used gives."""
-        sources = [j for j, codes in self.codes.items() for _ in codes] + list(self.marked)
+        sources = self._columns_of_indicators()
         indicators = [count - len(sources) + k for k, j in enumerate(sources) if j == column]
         place = column - sum(j < column for j in (*self.codes, *self.unused))
         return indicators if column in self.codes else [place, *indicators]

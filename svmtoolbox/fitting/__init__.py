@@ -1,7 +1,15 @@
 """Checked data, the fitted model, and the one way to fit and refit a machine."""
 
 from ._advice import doubt_of_kernel, warn_of_trouble, warn_unless_converged
-from ._arguments import any_data, check_features, further_data, training_data, with_table
+from ._arguments import (
+    any_data,
+    check_features,
+    further_data,
+    read_features,
+    training_data,
+    with_table,
+    with_targets,
+)
 from ._binary_model import BinaryModel, TrainingSet, row_bounds
 from ._class_model import ClassModel, new_model, with_settings
 from ._classification import MOST_CLASSES, Classification

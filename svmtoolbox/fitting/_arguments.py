@@ -103,10 +103,13 @@ def _require_weight(weights: Array) -> None:
         raise ValueError("Every sample_weight is zero, so there is nothing to train on.")
 
 
-def read_features(model: Model, X: Any) -> tuple[Rows, Schema]:
-    """X as it is read, if it has the columns that the model was fitted on."""
+def read_features(model: Model, X: Any, schema: Schema | None = None) -> tuple[Rows, Schema]:
+    """X as it is read, if it has the columns that the model was fitted on.
+
+    The `schema` from an earlier call keeps the codes of the new categories that it met.
+    """
     read = model.data.as_read
-    known, schema = read.X, read.schema
+    known, schema = read.X, schema or read.schema
     if holds_vectors(known):
         rows, schema = schema.read(X, model.settings.missing, read.names)
     else:

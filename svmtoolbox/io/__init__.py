@@ -1,5 +1,6 @@
 """Saved machines, and LIBSVM's data and model files."""
 
+from ._archive import Archive
 from ._libsvm_data import read_libsvm, write_libsvm
 from ._libsvm_model import libsvm_kernel, libsvm_type, named_kernel
 from ._libsvm_model_reader import read_libsvm_model

@@ -6,6 +6,7 @@ was: "fit", "strip" (the support vectors alone), "linear" (w alone), "reduced" (
 Nystroem kernel's landmarks) or "libsvm" (read from a model file).
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -40,8 +41,14 @@ _HEADER_FIELDS = (
 )
 
 
-def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> None:
-    """A `search` is saved too. `load` then returns ``search.around(machine)``."""
+def save(
+    machine: Machine, path: PathLike | BinaryIO, search: Any = None, more: Mapping[str, Any] = {}
+) -> None:
+    """A `search`, or another object around the machine, is saved too, with `more` arrays of its
+    own.
+
+    `load` then returns ``search.around(machine, archive)``.
+    """
     model, at_fit = machine.model_, machine.as_at_fit()
     # The fit's trainer may hold code, even if the caller has since replaced it in order to save.
     at_fit = at_fit if at_fit.trainer is None else at_fit.unfitted(without_code(at_fit.trainer))
@@ -66,7 +73,9 @@ def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> Non
         "layout": layout,
     }
     header |= {} if search is None else {"search": encode(search)}
-    arrays = data_arrays(data) | {"groups": read.groups} | encoding_arrays(model.data.encoding)
+    arrays = (
+        data_arrays(data) | {"groups": read.groups, **more} | encoding_arrays(model.data.encoding)
+    )
     arrays |= landmark_arrays(model.space) | part_arrays(model.binary_models)
     arrays |= {n: getattr(transform, n) for n in ("columns", "centre", "mean", "deviation")}
     arrays |= {name: getattr(model, name) for name in ("class_weights", "sigmoids", "file_order")}
@@ -76,7 +85,8 @@ def save(machine: Machine, path: PathLike | BinaryIO, search: Any = None) -> Non
 
 
 def load(path: PathLike | BinaryIO) -> Any:
-    """Read the machine or the search that `save` wrote. Its predictions are bit-identical.
+    """Read the machine, the search or the `Conformal` that `save` wrote. Its predictions are
+    bit-identical.
 
     The file holds no pickle, and loading runs no code from it. A ValueError says if the file is cut
     short, too large, from a newer svmtoolbox or not a saved machine at all. It also reports damage:
@@ -119,7 +129,7 @@ def load(path: PathLike | BinaryIO) -> Any:
         if search is None:
             return machine
         with blaming("search"):
-            return decode(search, archive.format).around(machine)
+            return decode(search, archive.format).around(machine, archive)
 
 
 def _read_machines(archive: Archive) -> tuple[Machine, Machine, FitSettings]:

@@ -12,6 +12,9 @@ from .engine import Form, KernelTraits, RowTransform, TrainingRows, takes_object
 
 _DEEPEST = 64  # levels of sums, products and multiples, well within Python's limit on recursion
 
+#: See `Kernel.by_feature`.
+Term = tuple[float, str, Array]
+
 
 class Kernel(Parameterised):
     """The base class of kernels. A kernel k(u, v) measures how similar two rows u and v are.
@@ -41,7 +44,7 @@ class Kernel(Parameterised):
     def __init_subclass__(cls, **options: Any) -> None:
         """A subclass that replaces its base's formula inherits none of that one's mathematics."""
         super().__init_subclass__(**options)
-        for name in "compiled_form", "in_raw_units", "traits":
+        for name in "compiled_form", "in_raw_units", "by_feature", "traits":
             base = defining_class(cls, name)
             has_formula = any(
                 defining_class(base, m) is not Kernel for m in ("__call__", "compiled_form")
@@ -87,6 +90,16 @@ class Kernel(Parameterised):
         each feature is divided by, or is None if they are too many.
         """
         return Rescaled(self, scaling)
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        """The kernel as a sum of terms that split by feature, so that `explain` can be exact.
+
+        U and V are dense, and broadcast against each other, with the features on the last axis.
+        Each term is (factor, link, parts), where `parts` has their broadcast shape. It stands for
+        ``factor * parts.sum(-1)`` if `link` is "sum", and ``factor * exp(parts.sum(-1))`` if it is
+        "exp". None means that the kernel has no such form.
+        """
+        return None
 
     def __add__(self, other: "Kernel") -> "Kernel":
         return _joined(Sum, self, other) if isinstance(other, Kernel) else NotImplemented
@@ -162,6 +175,10 @@ class Rescaled(Kernel):
     def traits(self) -> KernelTraits:
         inner = self.kernel.traits
         return inner._replace(width=None, allows_scaling=False, is_linear=False, takes_sparse=False)
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        U, V = (self.scaling.scaled(X.reshape(-1, X.shape[-1])).reshape(X.shape) for X in (U, V))
+        return self.kernel.by_feature(U, V)
 
     def __repr__(self) -> str:
         return f"<{self.kernel!r} on scaled columns>"
@@ -251,6 +268,10 @@ class Sum(Composite):
     def compiled_form(self) -> Form:
         return Form.sum((1, self.left), (1, self.right))
 
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        left, right = self.left.by_feature(U, V), self.right.by_feature(U, V)
+        return left and right and left + right
+
     def __repr__(self) -> str:
         return f"{self.left!r} + {self.right!r}"
 
@@ -260,6 +281,12 @@ class Product(Composite):
 
     def compiled_form(self) -> Form:
         return Form.product(self.left, self.right)
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        left, right = self.left.by_feature(U, V), self.right.by_feature(U, V)
+        if not (left and right and all(link == "exp" for _, link, _ in left + right)):
+            return None
+        return [(c * d, "exp", ours + theirs) for c, _, ours in left for d, _, theirs in right]
 
     def __repr__(self) -> str:
         return f"{_bracketed(self.left)} * {_bracketed(self.right)}"
@@ -279,6 +306,10 @@ class Multiple(Composite):
 
     def compiled_form(self) -> Form:
         return Form.sum((self.factor, self.kernel))
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        terms = self.kernel.by_feature(U, V)
+        return terms and [(self.factor * factor, link, parts) for factor, link, parts in terms]
 
     def __repr__(self) -> str:
         return f"{self.factor} * {_bracketed(self.kernel)}"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._support import Array, check_number
-from ._base import Kernel
+from ._base import Kernel, Term
 from .engine import Form, KernelTraits, TrainingRows, require_width
 
 
@@ -59,6 +59,10 @@ class ChiSquare(Kernel):
             x, m = X.data, means[columns]
             spread = means.sum() + (shares[X.row] * ((x - m) / (x + m) * (x - m) - m)).sum()
             self.gamma = float(1 / spread) if spread > 1e-12 * means.sum() else 1.0
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        distances = (U - V) ** 2 / np.where(U + V > 0, U + V, 1.0)
+        return [(1.0, "exp", -require_width(self.gamma) * distances)]
 
     def compiled_form(self) -> Form:
         return Form.pairs(_value, require_width(self.gamma))

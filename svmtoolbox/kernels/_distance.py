@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._support import check_number
-from ._base import Kernel
+from .._support import Array, check_number
+from ._base import Kernel, Term
 from .engine import Form, KernelTraits, TrainingRows
 
 
@@ -67,6 +67,9 @@ class DistanceKernel(Kernel):
         if scaling.divisors is None:
             return super().in_raw_units(scaling)
         return copy.copy(self).set_params(gamma=self._gamma / scaling.divisors**self._order)
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        return [(1.0, "exp", -np.asarray(self._gamma, float) * np.abs(U - V) ** self._order)]
 
     def compiled_form(self) -> Form:
         return Form.exponential(self._gamma, self._order)

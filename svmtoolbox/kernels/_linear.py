@@ -1,6 +1,7 @@
 """The linear kernel."""
 
-from ._base import Kernel
+from .._support import Array
+from ._base import Kernel, Term
 from .engine import Form, KernelTraits
 
 
@@ -25,6 +26,9 @@ class Linear(Kernel):
         complexity=(0, 0),
         is_linear=True,
     )
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        return [(1.0, "sum", U * V)]
 
     def compiled_form(self) -> Form:
         return Form.linear()

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._base import Kernel
+from .._support import Array
+from ._base import Kernel, Term
 from .engine import Form, KernelTraits, TrainingRows, require_width
 
 
@@ -64,6 +65,13 @@ class OnColumns(Kernel):
     def in_raw_units(self, scaling: Any) -> Kernel:
         inner = self.kernel.in_raw_units(scaling.of_features(self.features))
         return copy.copy(self).set_params(kernel=inner)
+
+    def by_feature(self, U: Array, V: Array) -> list[Term] | None:
+        features, terms = require_width(self.features), []
+        for factor, link, own in self.kernel.by_feature(U[..., features], V[..., features]) or ():
+            terms.append((factor, link, np.zeros(np.broadcast_shapes(U.shape, V.shape))))
+            terms[-1][2][..., features] = own
+        return terms or None
 
     def compiled_form(self) -> Form:
         return Form.on_features(self.kernel, require_width(self.features))

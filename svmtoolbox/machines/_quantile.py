@@ -13,9 +13,9 @@ from ._base import Machine
 class QuantileRegression(Machine):
     """Regression of a quantile: a curve that a given share of the targets lie below.
 
-    Choose it for a prediction interval: the quantiles 0.05 and 0.95 give a band that holds about
-    90% of the training targets. The curve is f(x) = sum_i alpha_i k(x_i, x) - b, which equals w.x -
-    b for a vector w in the kernel's feature space.
+    For a prediction interval, pass it to `Conformal`: the bare quantiles 0.05 and 0.95 hold 90% of
+    the training targets, but fewer of the new ones. The curve is f(x) = sum_i alpha_i k(x_i, x) -
+    b, which equals w.x - b for a vector w in the kernel's feature space.
 
     For the quantile q, the row weights W_i and the residuals r_i = y_i - f(x_i), training minimises
     1/2 |w|^2 + C sum_i W_i max(q r_i, (q - 1) r_i). Rows in `I` lie on the curve, and all others

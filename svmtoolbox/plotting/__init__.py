@@ -1,8 +1,11 @@
 """Pictures. matplotlib is imported when the first one is drawn."""
 
 from ._animation import animate
+from ._assessment import plot_assessment
+from ._conformal import plot_conformal
 from ._convergence import plot_convergence, plot_curves
 from ._estimates import plot_estimates
+from ._explanation import plot_explanation
 from ._explorer import explore
 from ._kkt import plot_kkt
 from ._machine import plot_machine

@@ -29,6 +29,7 @@ def animate(
     view: str | None = None,
     features: Any = None,
     at: Any = None,
+    legend: bool = True,
     colors: Any = None,
     markers: Any = None,
     ring_size: float = 1.0,
@@ -54,7 +55,7 @@ def animate(
         The Axes to draw on, one for each trainer. By default, a new figure's.
     frames
         The most frames. Of more steps than that, the early ones are shown most fully.
-    view, features, at, colors, markers, ring_size
+    view, features, at, legend, colors, markers, ring_size
         As in `plot_machine`.
 
     Examples
@@ -89,13 +90,14 @@ def animate(
             when += f", {1000 * times[name][place]:.3g} ms" * is_timed
             when += f", {solution.status}" * (then is recording.fitted)
             figures = f"objective {solution.objective:.5g}, {ask.sizes_of_sets(then)}"
-            heading = f"{name}: {when}" if len(pictures) == 1 else f"{name}\n{when}"
+            who = name + recording.helper_at(step)
+            heading = f"{who}: {when}" if len(pictures) == 1 else f"{who}\n{when}"
             label(picture.ax, title="\n".join(filter(None, [heading, figures, chosen.title])))
             if picture is not pictures[0]:
                 label(picture.ax, y="")
         return pictures
 
-    return stage.film(draw, _moments(list(times.values()), count))
+    return stage.film(draw, _moments(list(times.values()), count), legend)
 
 
 def _named(trainers: Any, machine: Machine) -> dict[str, Trainer]:

@@ -1,5 +1,6 @@
 """Pictures of several trainers converging."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,7 +43,7 @@ def plot_curves(races: Mapping[Any, Mapping[str, Curve]], cost: str, ax: Any, st
     sheet = Sheet(len(races), "problem", ax, (2.9, 2.5), sharey=True)
     for panel, (title, race) in zip(sheet.panels, races.items()):
         _draw(panel, race, cost, looks)
-        label(panel, title=str(title))
+        label(panel, title=textwrap.fill(str(title), 30))
     sheet.label_once()
     add_key(sheet, _entries(list(races.values()), looks), len(races) > 1)
     return sheet.result()

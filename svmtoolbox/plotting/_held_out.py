@@ -6,6 +6,7 @@ import numpy as np
 
 from .._support import Rows
 from ..comparison import check_test
+from ..data import without_notices
 from ..fitting import further_data
 from ..machines import Machine, check_given, transforms_data
 
@@ -28,7 +29,8 @@ class HeldOut:
         if model.space.traits.is_matrix:
             raise ValueError("A kernel matrix does not say enough to place held-out rows.")
         check_test(test, machine, model.given_data)
-        self.predictions = np.asarray(machine.predict(test[0]))
+        with without_notices():  # they come below
+            self.predictions = np.asarray(machine.predict(test[0]))
         if transforms_data(machine):
             data = check_given(machine, test[0], test[1], None)
         else:

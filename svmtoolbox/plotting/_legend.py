@@ -38,8 +38,8 @@ def _columns(entries: Sequence[Entry]) -> int:
     return 1 + (len(entries) - 1) // 20
 
 
-def add_shared_legend(figure: Any, entries: Sequence[Entry]) -> None:
-    """One legend for all the Axes of a figure that has a constrained layout.
+def add_shared_legend(figure: Any, entries: Sequence[Entry], may_grow: bool = True) -> None:
+    """One legend for all the Axes of a figure.
 
     It stands at their side. If it would crush them there, the figure grows to hold it below.
     """
@@ -47,7 +47,10 @@ def add_shared_legend(figure: Any, entries: Sequence[Entry]) -> None:
         return
     box = _legend(figure, entries, loc="outside right upper", ncols=_columns(entries))
     width = box.get_window_extent().width / _columns(entries)
-    if width * _columns(entries) > _MOST_SHARED_WIDTH * figure.bbox.width:
+    share = width * _columns(entries) / figure.bbox.width
+    if not figure.figure.get_constrained_layout():
+        figure.subplots_adjust(right=max(0.98 - share, 0.5))
+    elif may_grow and share > _MOST_SHARED_WIDTH:
         box.remove()
         columns = max(int(0.95 * figure.bbox.width / width), 1)
         box = _legend(figure, entries, loc="outside lower center", ncols=columns, columnspacing=1)

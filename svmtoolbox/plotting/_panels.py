@@ -1,6 +1,7 @@
 """Sheets of machines: one for each point of a grid, or for each pair of classes."""
 
 import itertools
+import textwrap
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -176,7 +177,11 @@ def _draw(
         view.draw(picture, machine)
     for picture, view, machine, title in zip(pictures, views, machines, titles):
         details = [] if "epsilon" in title else differing_details(picture, pictures)
-        lines = [title, ask.sizes_of_sets(machine), *details]
+        lines = [
+            *(textwrap.fill(each, 30) for each in title.splitlines()),
+            ask.sizes_of_sets(machine),
+            *details,
+        ]
         label(
             picture.ax,
             title="\n".join(filter(None, [*lines, None if sheet.is_own else view.title])),

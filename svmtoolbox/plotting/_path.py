@@ -45,7 +45,12 @@ def plot_path(pieces: PathPieces, ax: Any, rows: Array | None, against: str) -> 
 
 
 def animate_path(
-    pieces: PathPieces, machine_at: Callable[[float], Any], frames: int, ax: Any, **options: Any
+    pieces: PathPieces,
+    machine_at: Callable[[float], Any],
+    frames: int,
+    ax: Any,
+    legend: bool,
+    **options: Any,
 ) -> Any:
     """The machine at some of the events, beside the path with a line at that C."""
     look = Look(*(options.pop(name) for name in ("colors", "markers", "ring_size")))
@@ -73,7 +78,7 @@ def animate_path(
         cursor.set_xdata([C, C])
         return [picture]
 
-    return stage.film(draw, Cs)
+    return stage.film(draw, Cs, legend)
 
 
 def _ends(pieces: PathPieces) -> tuple[float, float]:

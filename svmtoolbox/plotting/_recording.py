@@ -82,6 +82,13 @@ class Recording:
             self._is_thinned = True
         return self._trainer.callback and self._trainer.callback(state)
 
+    def helper_at(self, step: Step) -> str:
+        """Such as ", by SMO", if the trainer had handed that step on."""
+        name = next(
+            (n for n, end in self._model.solution.stages if 0 < step.iterations <= end), None
+        )
+        return "" if name in (None, type(self._trainer).__name__) else f", by {name}"
+
     def machine_after(self, step: Step) -> Any:
         if step is self.steps[-1]:
             return self.fitted

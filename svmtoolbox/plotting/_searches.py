@@ -21,6 +21,10 @@ def positions(axis: Any, values: list[Any]) -> Array:
     if numeric and np.isfinite(values).all():
         if min(values) > 0 and max(values) > 20 * min(values):
             axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        elif min(values) == 0 and max(values) > 20 * (
+            least := min(filter(None, values), default=0)
+        ):
+            getattr(axis.axes, f"set_{axis.axis_name}scale")("symlog", linthresh=least)
         return np.array(values, float)
     name_ticks(axis, values)
     return np.arange(len(values))

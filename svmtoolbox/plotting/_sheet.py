@@ -66,9 +66,10 @@ class Sheet:
             label(ax, None if is_lowest else "", "" if k % self._columns else None)
 
     def add_legend(self, entries: Sequence[Entry], is_shared: bool = True) -> None:
-        """A new figure's own if it `is_shared`, and else the last Axes'."""
-        if self.is_own and is_shared:
-            add_shared_legend(self.figure, entries)
+        """The figure's if it `is_shared` and the figure holds nothing else; or the last Axes'."""
+        is_whole = len(self.panels) > 1 and set(self.figure.axes) == set(self.panels)
+        if is_shared and (self.is_own or is_whole):
+            add_shared_legend(self.figure, entries, self.is_own)
         else:
             add_legend(self.panels[-1], entries)
 

@@ -3,7 +3,7 @@
 import numbers
 import textwrap
 from collections.abc import Callable, Mapping
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 from .._support import Array, Rows, check_number, dense, dense_column, listed, warn
 from ..data import NumberColumn, as_time, column_number
 from ..fitting import Data
+from ._style import label, name_ticks
 
 _MOST_NAMED = 6
 _BATCH = 2**20  # values in the rows that are evaluated at once
@@ -48,7 +49,9 @@ class Slice:
         if len(self.features) not in (1, 2) or len(set(self.features)) < len(self.features):
             raise ValueError(f"features must name one or two different columns, not {features!r}.")
         for k in set(self.features) & set(unused):
-            raise ValueError(f"The machine leaves {self.name(k)} out, so f does not vary with it.")
+            raise ValueError(
+                f"The machine leaves {name_of(self._data, k)} out, so f does not vary with it."
+            )
         self._codes = {  # those that have weight, and NaN last
             k: np.unique(dense_column(data.X, k)[data.weights > 0])
             for k in self.features
@@ -63,7 +66,9 @@ class Slice:
                 np.nan_to_num(dense_column(others, k), nan=-1),
                 np.nan_to_num(self._codes[k], nan=-1),
             ).all():
-                raise ValueError(f"test has a category of {self.name(k)} that no training row has.")
+                raise ValueError(
+                    f"test has a category of {name_of(self._data, k)} that no training row has."
+                )
         self._held = _typical(data) if width > len(self.features) else np.zeros(width)
         for k, key in self._given.items():
             self._held[k] = self._as_read(k, f"at[{key!r}]", at[key])
@@ -91,28 +96,19 @@ class Slice:
             raise ValueError(f"{name} must be one of its categories, {known}, not {value!r}.")
         return self._categories[k].index(value)
 
-    def _text(self, k: int, value: float) -> str:
-        if k in self._data.schema.dates:
-            return str(np.datetime64(int(value // 1), "D"))
-        if k not in self._categories:
-            return f"{value:.4g}"
-        return "(missing)" if np.isnan(value) else str(self._categories[k][int(value)])
-
-    def name(self, number: int) -> str:
-        name = number if self._data.names is None else self._data.names[number]
-        return f"feature {name}" if isinstance(name, numbers.Integral) else str(name)
-
     @property
     def labels(self) -> list[str]:
         columns = self._data.schema.columns
         kinds = (columns.get(k, NumberColumn()).description() for k in self.features)
         units = (f" ({unit})" if kind == "duration" else "" for kind, unit in kinds)
-        return [self.name(k) + unit for k, unit in zip(self.features, units)]
+        return [name_of(self._data, k) + unit for k, unit in zip(self.features, units)]
 
     @property
     def tick_labels(self) -> list[list[str]]:
         """For each chosen feature, its categories, if it has any."""
-        return [[self._text(k, code) for code in self._codes.get(k, ())] for k in self.features]
+        return [
+            [text_of(self._data, k, code) for code in self._codes.get(k, ())] for k in self.features
+        ]
 
     @property
     def are_dates(self) -> list[bool]:
@@ -130,11 +126,25 @@ class Slice:
         if len(others) > _MOST_NAMED:
             rest = " or their medians" * (len(others) < count)
             return f"Slice with the other {count} features held at given values{rest}"
-        held = [f"{self.name(k)}\0=\0{self._text(k, self._held[k])}" for k in others]
+        held = [
+            f"{name_of(self._data, k)}\0=\0{text_of(self._data, k, self._held[k])}" for k in others
+        ]
         if len(others) < count:
             how = "medians or modes" if self._categories else "medians"
             held.append(f"the {how} of the other {count - len(others)} features")
         return textwrap.fill(f"Slice at {', '.join(held)}", 60).replace("\0", " ")
+
+    def label_axes(self, ax: Any) -> None:
+        """Name the features, and their categories or dates."""
+        from matplotlib import dates
+
+        for axis, names in zip((ax.xaxis, ax.yaxis), self.tick_labels):
+            if names:
+                name_ticks(axis, names)
+        for axis in compress((ax.xaxis, ax.yaxis), self.are_dates):
+            axis.set_major_locator(days := dates.AutoDateLocator(minticks=3, maxticks=7))
+            axis.set_major_formatter(dates.ConciseDateFormatter(days))
+        label(ax, *self.labels)
 
     def ticks(self, count: int) -> list[Array]:
         """`count` values of each chosen feature, reaching a little past the rows with weight."""
@@ -175,6 +185,22 @@ class Slice:
         values = np.hstack([np.tile(self._held[held], (n, 1)), chosen])
         parts = values.ravel(), np.tile(columns, n), np.arange(n + 1) * len(columns)
         return sparse.csr_array(parts, shape=(n, len(self._held))).sorted_indices()
+
+
+def name_of(data: Data, column: int) -> str:
+    name = column if data.names is None else data.names[column]
+    return f"feature {name}" if isinstance(name, numbers.Integral) else str(name)
+
+
+def text_of(data: Data, column: int, value: float) -> str:
+    """A value as it was read, in the caller's terms. One that the machine leaves out has none."""
+    if column in data.schema.unused or np.isnan(value):
+        return "(missing)" * (column not in data.schema.unused)
+    if column in data.schema.dates:
+        return str(np.datetime64(int(value // 1), "D"))
+    if column in data.schema.categories:
+        return str(data.schema.categories[column][int(value)])
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def _without_gaps(weights: Array, values: Array) -> Array:

@@ -1,6 +1,5 @@
 """The view of a machine over one or two of its features."""
 
-import itertools
 from functools import partial
 from typing import Any
 
@@ -47,17 +46,9 @@ class SliceView(View):
         return marks
 
     def _frame(self, ax: Any) -> None:
-        from matplotlib import dates
-
         for limit, ticks in zip((ax.set_xlim, ax.set_ylim), self._ticks):
             limit(ticks[[0, -1]])
-        for axis, names in zip((ax.xaxis, ax.yaxis), self._cut.tick_labels):
-            if names:
-                name_ticks(axis, names)
-        for axis in itertools.compress((ax.xaxis, ax.yaxis), self._cut.are_dates):
-            axis.set_major_locator(days := dates.AutoDateLocator(minticks=3, maxticks=7))
-            axis.set_major_formatter(dates.ConciseDateFormatter(days))
-        label(ax, *self._cut.labels)
+        self._cut.label_axes(ax)
 
     def _regions(self, picture: Picture, machine: Machine) -> Marks:
         level = ask.threshold(machine)

@@ -25,7 +25,9 @@ class Stage:
             ]
         self.panels = given_axes(ax, count, each)
 
-    def film(self, draw: Callable[[Any], list[Picture]], moments: Sequence[Any]) -> Any:
+    def film(
+        self, draw: Callable[[Any], list[Picture]], moments: Sequence[Any], legend: bool
+    ) -> Any:
         """`draw` shows a moment. The legend and the layout are settled first, and then hold
         still."""
         import matplotlib
@@ -38,11 +40,11 @@ class Stage:
         pictures[-1].add_colour_bar(self.panels)
         entries: list[Entry] = []  # for a legend on the Axes, which each frame clears
         if self.is_own:
-            add_shared_legend(figure, shared_entries(pictures))
+            add_shared_legend(figure, shared_entries(pictures) * legend)
             figure.get_layout_engine().set(w_pad=0.1, h_pad=0.08)  # other frames' numbers are wider
             figure.draw_without_rendering()
             figure.set_layout_engine("none")
-        else:
+        elif legend:
             entries = shared_entries(pictures)
 
         def frame(moment: Any) -> list[Any]:

@@ -13,7 +13,7 @@ _DASHES = "-", (0, (5, 1.5)), (0, (4, 1.2, 1, 1.2)), (0, (1, 1)), (0, (7, 1.2, 1
 _SHORT = 24  # characters. Longer names would crowd the Axes that they stood beside.
 
 #: Each name that has been drawn, and the number that stands for its colour, dashes and marker.
-_NUMBERS: dict[str, int] = {}
+_NUMBERS = {"SMO": 0, "Chunking": 1, "ActiveSet": 2}
 
 
 def line_styles(names: Iterable[str], given: Any) -> dict[str, dict[str, Any]]:

@@ -204,6 +204,7 @@ class RegularisationPath(Summarised, ModelSelection):
         view: str | None = None,
         features: Any = None,
         at: Any = None,
+        legend: bool = True,
         colors: Any = None,
         markers: Any = None,
         ring_size: float = 1.0,
@@ -217,7 +218,7 @@ class RegularisationPath(Summarised, ModelSelection):
 
         look = {"colors": colors, "markers": markers, "ring_size": ring_size}
         cut = {"view": view, "features": features, "at": at}
-        return animate_path(self._fitted, self.at, frames, ax, **cut, **look)
+        return animate_path(self._fitted, self.at, frames, ax, legend, **cut, **look)
 
     def _as_at_fit(self) -> Any:
         return self._pieces and self._pieces.settings

@@ -256,7 +256,13 @@ class Certificate:
             members = free[problem.group[free] == number]
             if len(members) and self.is_out_of_reach:  # a wild row's gradient is mostly error
                 members = members[bounds[members] <= max(self.target, 100 * bounds[members].min())]
-            if len(members):
+            if len(members) and self.conditions.violation > ALLOWED * self.tolerance:
+                # Some may be strays, which are only just inside a bound and say nothing of it.
+                beta = gradient.beta[members]
+                room = np.minimum(beta - problem.lower[members], problem.upper[members] - beta)
+                weights = np.square(np.minimum(room / (gradient.largest or 1.0), 1)) + 1e-300
+                multipliers[number] = np.average(gradient.values[members], weights=weights)
+            elif len(members):
                 multipliers[number] = gradient.values[members].sum() / len(members)
         return multipliers
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._support import Array
 from .._support.jit import clock
-from ..pickles import Storable
+from ..pickles import Default, Storable
 from ._certificate import Certificate
 from ._crossover import without_strays
 from ._feasibility import rebalanced
@@ -27,6 +27,9 @@ _EXACT = 1e-9  # the crossover's tol. At a small C, a loose one would not tell I
 
 class Algorithm(Protocol):
     """A `Trainer`, as far as the state knows it."""
+
+    tol: float
+    max_iter: int | None
 
     def steps(self, state: "TrainingState") -> Iterator[int]: ...
 
@@ -125,10 +128,26 @@ class TrainingState(Storable):
     def hand_to(self, trainer: Algorithm) -> Iterator[int]:
         """Let another trainer go on from here, with ``yield from state.hand_to(trainer)``.
 
-        `Solution.algorithm` will name that trainer, and a race credits it with its rounds.
+        `Solution.algorithm` will name that trainer, and a race credits it with its rounds. If it
+        has a `max_iter`, or a `tol` that is looser than the fit's, it hands back there. Its other
+        settings, such as `threads`, are those of the fit.
         """
         self.algorithms.append(name := type(trainer).__name__)
-        return self._history.credited(name, trainer.steps(self))
+        return self._history.credited(name, self._within_limits(trainer))
+
+    def _within_limits(self, trainer: Algorithm) -> Iterator[int]:
+        rounds, whole, left = trainer.steps(self), self._max_iter, trainer.max_iter or math.inf
+        looser = 0.0 if isinstance(trainer.tol, Default) else trainer.tol / self._certificate.tol
+        while left > 0 and not (looser > 1 and self.violation <= looser * self._certificate.target):
+            self._max_iter = int(min(whole, self.iterations + left))
+            try:
+                taken = next(rounds)
+            except StopIteration:
+                return
+            finally:
+                self._max_iter = whole
+            yield taken
+            left -= taken
 
     def cross_over(self) -> Iterator[int]:
         """Finish from a nearly optimal point, with ``yield from state.cross_over()``.

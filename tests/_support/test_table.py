@@ -43,8 +43,8 @@ def test_latex_is_escaped_and_whole():
 
 def test_a_columns_numbers_have_even_digits():
     table = st.Table({"t": [0.012345, -12.3], "n": [5.0, 12000.0], "gap": [2e-13, 0.5]})
-    assert cells(table.to_latex(headers={"t": "5% of t"})) == [
-        [r"5\% of t", "n", "gap"],
+    assert cells(table.to_latex(headers={"t": "$t_0$"})) == [
+        ["$t_0$", "n", "gap"],
         ["0.0123", "5", r"$2.00 \times 10^{-13}$"],
         ["$-$12.3000", r"12\,000", r"$5.00 \times 10^{-1}$"],
     ]
@@ -83,6 +83,13 @@ def test_the_best_of_each_problem_is_bold_whichever_way_it_is_laid_out(study):
         assert "textbf" not in table.to_latex(bold=False)
 
 
+def test_the_main_columns_say_who_finished_the_work():
+    race = st.compare_trainers(
+        st.SupportVectorMachine(), X, Y, trainers=[st.InteriorPoint(), st.SMO()]
+    )
+    assert [row[1] for row in cells(race.to_latex())] == ["Handed on to", "crossover", ""]
+
+
 def test_a_races_table_is_for_a_paper(study):
     header, short, whole, *_ = cells(study.to_latex())
     assert header == ["Problem", "Trainer", "Status", "Time (s)", "Iterations", "Kernel values"]
@@ -93,7 +100,8 @@ def test_a_races_table_is_for_a_paper(study):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
 def test_it_compiles(study):
-    tables = ODD, study, study[study.columns], study.pivot("trainer", "C", "duality_gap")
+    greek = st.Table({"ν-SVM": ["αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈≠∞ ± é"]})
+    tables = greek, ODD, study, study[study.columns], study.pivot("trainer", "C", "duality_gap")
     body = "\n".join(table.to_latex() for table in tables)
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     Path("paper.tex").write_text(start + body + r"\end{document}", encoding="utf-8")

@@ -57,11 +57,42 @@ class TestCredit:
         assert own.get_ydata()[-1] > 0.1 > 1e-6 > rest.get_ydata()[-1]
         assert legend(ax) == ["Relay, with Chunking and ActiveSet", "after it handed on"]
 
+    def test_another_trainer_hands_back_at_its_own_limits(self):
+        class Hybrid(st.Trainer):
+            def steps(self, state):
+                yield from state.hand_to(st.SMO(max_iter=5))
+                yield from state.hand_to(st.Chunking(size=8, tol=0.5))
+                violations.append(state.violation)
+                yield from state.hand_to(st.ActiveSet())
+
+        violations = []
+        solution = SVM.unfitted(Hybrid()).fit(X, Y).solution
+        assert solution.algorithm == "SMO, then Chunking, then ActiveSet"
+        assert (solution.stages[0][1], 0.01 < violations[0] <= 0.5) == (5, True)
+
 
 class TestRules:
+    def test_scikit_learn_pays_for_its_matrix_each_time(self):
+        class Counted(st.Kernel):
+            def __call__(self, A, B):
+                counts.append(len(A) * len(B))
+                return st.RBF(gamma=1)(A, B)
+
+        class Logs(SVC):
+            def fit(self, *arguments, **named):
+                computed.append(sum(counts))
+                return super().fit(*arguments, **named)
+
+        counts, computed = [], []
+        st.compare_trainers(
+            st.SupportVectorMachine(kernel=Counted()), X, Y, trainers=Logs(), repeats=3
+        )
+        assert (np.diff(computed) >= len(X) ** 2 / 2).all()
+
     def test_tol_holds_for_all(self):
         with pytest.warns(UserWarning, match=r"tol=1e-06 replaces that of SMO\(tol=0.5\)"):
             race = st.compare_trainers(SVM, X, Y, trainers=[st.SMO(tol=0.5), SVC()], tol=1e-6)
+        assert race["trainer"][0] == "SMO(tol=1e-06)"
         assert race["kkt_violation"].max() < 2e-5  # LIBSVM's kernel is in float32
 
     @pytest.mark.parametrize(
@@ -138,6 +169,7 @@ class TestGap:
         (row,) = st.compare_trainers(machine, *data, trainers=theirs(), gap=[0.1, 1e-6])
         assert row["status"] == "within_gap"
         assert 0 <= row["iterations to 0.1"] < row["iterations to 1e-06"]
+        assert row["seconds to 0.1"] <= row["seconds to 1e-06"]
         assert np.isnan(row["kernel_evaluations"])
 
     def test_one_that_falls_short_keeps_the_gaps_that_it_reached(self):
@@ -148,6 +180,10 @@ class TestGap:
         for row in slow, loose:
             assert row["iterations to 0.1"] > 0
             assert np.isnan([row["iterations"], row["seconds"]]).all()
+
+    def test_an_interior_point_that_is_stopped_has_the_right_threshold(self):
+        (row,) = st.compare_trainers(SVM, X, Y, trainers=st.InteriorPoint(), gap=1e-7)
+        assert (row["|J|"], row["f_difference"] < 0.005) == (0, True)
 
     def test_a_false_objective_wins_nothing(self):
         class Cheats(st.Trainer):

@@ -101,10 +101,12 @@ def test_the_plainest_call_shows_training(formulation):
 
 
 def test_a_trainer_that_needs_one_round_is_seen_within_it():
-    film = st.animate(SVM, X, Y, trainers=[st.Automatic(), st.SMO()], frames=8)
+    film = st.animate(SVM, X, Y, trainers=[st.Automatic(), st.SMO()], frames=8, legend=False)
+    assert not pyplot.gcf().legends
     titles = np.array(frames(film, lambda figure: [ax.get_title() for ax in figure.axes]))
     assert all("iteration 0," in title for title in titles[0])
     middle = next(t for t in titles[:, 0] if "iteration 0" not in t and "converged" not in t)
+    assert middle.startswith("Automatic, by Chunking")
     with pytest.warns(st.ConvergenceWarning):
         trainer = st.Automatic(max_iter=int(re.search(r"iteration (\d+)", middle)[1]))
         early = st.SupportVectorMachine(C=10, trainer=trainer).fit(X, Y)

@@ -192,6 +192,12 @@ class TestSheets:
         with pytest.raises(ValueError, match="5 Axes"):
             st.plot_panels(SVM(), X, Y, self.GRID, ax=own)
 
+    def test_the_legend_takes_its_room_from_all_the_users_axes_alike(self):
+        sheet = st.plot_panels(SVM(), X, Y, {"C": [1, 10]}, ax=pyplot.subplots(1, 2)[1])
+        (figure := sheet[0].figure).draw_without_rendering()
+        np.testing.assert_allclose(sheet[0].bbox.size, sheet[1].bbox.size)
+        assert figure.legends[0].get_window_extent().x0 > sheet[1].bbox.x1
+
     def test_long_numbers_do_not_collide(self):
         sheet = st.plot_panels(
             SVM(), X * [1e5, 1] + [5e5, 0], Y, self.GRID, columns=5, figsize=(11, 3)

@@ -29,7 +29,7 @@ class SavedSearch(Parameterised):
         }
         return cls(search, found.settings, table, best)
 
-    def around(self, machine: Machine) -> Any:
+    def around(self, machine: Machine, archive: Any) -> Any:
         """The fitted search, given its best machine."""
         table, shape = Table(self.table), tuple(map(len, self.best["axes"].values()))
         errors = np.array(table["error"], float).reshape(shape or -1)

@@ -1,0 +1,158 @@
+"""What `explain` returns."""
+
+from typing import Any
+
+import numpy as np
+
+from .._support import Array, Summarised, Table, check_count, readable
+from ..fitting import Data
+from ..machines import Machine, is_stock, transforms_data
+from ..pickles import Storable
+
+_SHOWN = 8  # columns in a summary
+
+
+class Explanation(Summarised, Storable):
+    """The Shapley values of some rows. `explain` makes one.
+
+    Attributes
+    ----------
+    values
+        A row for each row of X, and a column for each of the caller's columns. With many classes,
+        a third axis has an entry for each of `outputs`.
+    base
+        The mean of f over the background, so that ``values.sum(axis=1) + base`` is f. For a
+        regression, f is the prediction.
+    errors
+        Each value's standard error, which is zero unless it was sampled.
+    columns
+        The columns' names, or their numbers.
+    outputs
+        With many classes, the keys of `machines`: each pair, whose f is positive for its second
+        class, or each class against the rest. Otherwise None.
+
+    Examples
+    --------
+    >>> from svmtoolbox import SupportVectorMachine, datasets, explain
+    >>> X, y = datasets.iris()
+    >>> why = explain(SupportVectorMachine().fit(X, y), X)
+    >>> why.values.shape, why.outputs[0], int(why.importance.argmax())
+    ((150, 4, 3), ('setosa', 'versicolor'), 2)
+    """
+
+    def __init__(
+        self, machine: Machine, rows: Data, values: Array, errors: Array, base: Array
+    ) -> None:
+        self._machine, self._rows, model = machine, rows, machine.model_
+        self.columns = list(range(values.shape[1])) if rows.names is None else rows.names.tolist()
+        self.outputs: list[Any] | None = None
+        self.base: Any = base
+        if len(base) == 1:
+            values, errors, self.base = values[..., 0], errors[..., 0], float(base[0])
+        else:  # a subclass's own `decision_function` has a column for each class
+            self.outputs = (
+                model.task.keys(model.classes) if is_stock(machine) else model.classes.tolist()
+            )
+        self.values, self.errors = values, errors
+
+    @property
+    def importance(self) -> Array:
+        """For each column, the mean size of its values."""
+        return np.asarray(np.abs(np.atleast_3d(self.values)).mean(axis=(0, 2)))
+
+    def _output(self, row: int, output: Any) -> int:
+        """Its place. By default, of those about the row's predicted class, the closest call."""
+        if not -len(self.values) <= check_count("row", row, -len(self.values)) < len(self.values):
+            raise ValueError(f"row must be below {len(self.values)}, the rows that were explained.")
+        if output is not None:
+            if output not in (self.outputs or ()):
+                raise ValueError(
+                    f"output must be one of `outputs`, {self.outputs}, not {output!r}."
+                )
+            return (self.outputs or []).index(output)
+        if self.outputs is None:
+            return 0
+        f, model = self.values[row].sum(axis=0) + self.base, self._machine.model_
+        if not (is_stock(self._machine) and model.scheme != "one-vs-rest"):
+            return int(f.argmax())
+        winner = model.predictions(f[None]).tolist()[0]
+        leads = [
+            (f[k] if b == winner else -f[k], k)
+            for k, (a, b) in enumerate(self.outputs)
+            if winner in (a, b)
+        ]
+        return min(leads)[1]
+
+    def training_rows(self, row: int = 0, count: int = 10, *, output: Any = None) -> Table:
+        """The machine's own account of one row: the training rows whose terms weigh most in its f.
+
+        The `Table` gives each one's `row` number, its `y`, the `kernel` value between the two rows,
+        and its `term`: alpha y k, or alpha k in a regression. All the terms, less b, sum to f.
+
+        Parameters
+        ----------
+        row, count
+            The place of the row in X, and the most training rows to list.
+        output
+            With many classes, one of `outputs`. By default it is the predicted class against its
+            nearest rival.
+        """
+        model, place = self._machine.model_, self._output(row, output)
+        model.require_all_rows("training_rows")
+        if transforms_data(self._machine) or (self.outputs and not is_stock(self._machine)):
+            raise ValueError("The machine's own fit or predict hides how its training rows count.")
+        part, encoding = model.binary_models[place], model.data.encoding
+        used = np.flatnonzero(part.coefficients)
+        rows, kernel = part.rows[used], model.space.fitted_kernel(in_raw_units=True)
+        k = kernel(encoding.rows(self._rows.X[[row]]), model.data.X[rows])[0] if len(rows) else used
+        terms = encoding.unit * part.coefficients[used] * k
+        at = np.argsort(-np.abs(terms), kind="stable")[: check_count("count", count)]
+        y = {"y": model.data.as_read.y[rows[at]]} if model.task.needs_y else {}
+        return Table({"row": rows[at], **y, "kernel": k[at], "term": terms[at]})
+
+    def to_frame(self) -> Any:
+        """`values` as a pandas DataFrame. With many classes, a column is (name, output)."""
+        names: Any = self.columns
+        names = (
+            names if self.outputs is None else [(c, str(o)) for c in names for o in self.outputs]
+        )
+        return Table(dict(zip(names, self.values.reshape(len(self.values), -1).T))).to_frame()
+
+    def plot(self, ax: Any = None, *, row: int = 0, column: Any = None, output: Any = None) -> Any:
+        """Draw the columns' importance, one row's reasons and one column's effect; return the Axes.
+
+        Parameters
+        ----------
+        ax
+            Three Axes to draw on. By default, a new figure's.
+        row, column
+            The row's place in X, and the column's name or number: by default the most important.
+        output
+            As in `training_rows`.
+        """
+        from ..plotting import plot_explanation
+
+        place, model = self._output(row, output), self._machine.model_
+        key = (self.outputs or model.task.keys(model.classes))[place]
+        if model.task.has_classes:
+            name = (
+                f"f, for {key[1]} against {key[0]}" if isinstance(key, tuple) else f"f, for {key}"
+            )
+        else:
+            name = (model.given_data.schema.target or "y") if model.task.is_regression else "f"
+        values, errors = (np.atleast_3d(each)[..., place] for each in (self.values, self.errors))
+        return plot_explanation(
+            self, self._rows, values, errors[row], np.ravel(self.base)[place], name, row, column, ax
+        )
+
+    def _title_and_facts(self) -> tuple[str, dict[str, Any]]:
+        error, importance = float(self.errors.max()), self.importance
+        how = f"sampled, with standard errors up to {error:.2g}" if error else "exact"
+        title = f"Shapley values of {len(self.values):,} rows ({how}). Their mean size, by column:"
+        order = np.argsort(-importance, kind="stable")
+        facts = {str(self.columns[j]): readable(importance[j]) for j in order[:_SHOWN]}
+        rest = {f"the other {len(order) - _SHOWN:,}": readable(importance[order[_SHOWN:]].sum())}
+        return title, facts | (rest if len(order) > _SHOWN else {})
+
+    def __repr__(self) -> str:
+        return self.summary()

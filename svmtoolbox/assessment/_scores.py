@@ -1,0 +1,122 @@
+"""The usual scores, each with what its standard error needs.
+
+A score is a smooth function of the rows' weights. Each function here returns its value, and its
+derivative by each weight. Times the weight, that is the row's *influence*, and the variance of the
+score is the sum of the squared influences of independent rows, or of whole groups (the
+infinitesimal jackknife). For the AUC, that is the estimate of DeLong et al. (1988).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from .._support import EPSILON, Array
+from ._outcomes import Outcomes
+
+Score = tuple[float, Array]
+
+
+def standard_error(outcomes: Outcomes, derivatives: Array) -> float:
+    influences = np.bincount(outcomes.units, outcomes.weights * derivatives)
+    count = len(np.unique(outcomes.units))
+    return (
+        float(np.sqrt(np.square(influences).sum() * count / (count - 1))) if count > 1 else np.nan
+    )
+
+
+def regression_scores(tested: Outcomes, quantile: float) -> Iterator[tuple[str, Score, float]]:
+    """Each score's name, the score, and that of the best constant prediction."""
+    y, W = tested.y, tested.weights
+    residuals, deviations = y - tested.predictions, y - np.average(y, weights=W)
+    (mse, d_mse), (variance, d_variance) = _mean(residuals**2, W), _mean(deviations**2, W)
+    if variance:
+        yield "r2", (1 - mse / variance, (mse * d_variance / variance - d_mse) / variance), 0.0
+    yield "rmse", (mse**0.5, d_mse / (2 * mse**0.5 or 1.0)), variance**0.5
+    for name, q, factor in [("mae", 0.5, 2), ("pinball", quantile, 1)][: 1 + (quantile != 0.5)]:
+        best = y - np.quantile(y, q, weights=W, method="inverted_cdf")
+        ours, constant = (
+            _mean(factor * np.maximum(q * r, (q - 1) * r), W) for r in (residuals, best)
+        )
+        yield name, ours, constant[0]
+
+
+def class_scores(tested: Outcomes) -> Iterator[tuple[str, Score, float]]:
+    """Each score's name, the score, and the best that can be had without X."""
+    W, codes, is_right = tested.weights, tested.codes, tested.y == tested.predictions
+    shares = np.bincount(codes, W, len(tested.labels)) / W.sum()
+    present, sought = np.flatnonzero(shares), [k for k in tested.sought if shares[k]]
+    yield "accuracy", _mean(is_right, W), shares.max()
+    recalls = [_mean(is_right, W, codes == k) for k in present]
+    yield "balanced_accuracy", _average(recalls), 1 / len(present)
+    if len(present) > 1 and sought:
+        yield "auc", _average([_over_folds(_auc, tested, k) for k in sought]), 0.5
+        precisions = [_over_folds(_average_precision, tested, k) for k in sought]
+        yield "average_precision", _average(precisions), shares[sought].mean()
+        calls = [(codes == k, tested.predictions == tested.labels[k]) for k in tested.sought]
+        f1 = [_f1(is_in, is_called, W) for is_in, is_called in calls if (is_in | is_called).any()]
+        # One class is best called always. Several are guessed in their proportions.
+        share = shares[sought[0]]
+        yield "f1", _average(f1), 2 * share / (1 + share) if len(f1) == 1 else 1 / len(f1)
+    if tested.probabilities is not None:
+        of_truth = np.maximum(tested.probabilities[np.arange(len(W)), codes], EPSILON)
+        yield "log_loss", _mean(-np.log(of_truth), W), -shares[present] @ np.log(shares[present])
+
+
+def _mean(values: Array, W: Array, among: Array | bool = True) -> Score:
+    total = (W * among).sum()
+    mean = float((W * among * values).sum() / total)
+    return mean, among * (values - mean) / total
+
+
+def _average(scores: Sequence[Score]) -> Score:
+    """Of those that are defined."""
+    values, derivatives = zip(*[each for each in scores if not np.isnan(each[0])] or scores)
+    return float(np.mean(values)), np.mean(derivatives, axis=0)
+
+
+def _f1(is_in: Array, is_called: Array, W: Array) -> Score:
+    counts = 1.0 * is_in + is_called
+    f1 = float(2 * W[is_in & is_called].sum() / (W * counts).sum())
+    return f1, (2 * (is_in & is_called) - f1 * counts) / (W * counts).sum()
+
+
+def _over_folds(score: Callable[..., Score], tested: Outcomes, k: int) -> Score:
+    """A ranking's mean over the folds that define it. Machines whose b differs cannot share one."""
+    assert tested.evidence is not None
+    is_in, W = tested.codes == k, tested.weights
+    value, total, derivatives = 0.0, 0.0, np.zeros(len(W))
+    for at in (np.flatnonzero(tested.folds == fold) for fold in np.unique(tested.folds)):
+        if is_in[at].any() and not is_in[at].all():
+            own, derivatives[at] = score(
+                is_in[at], *by_rank(is_in[at], tested.evidence[at, k], W[at])
+            )
+            derivatives[at] *= W[at].sum()
+            value, total = value + own * W[at].sum(), total + W[at].sum()
+    return (value / total, derivatives / total) if total else (np.nan, derivatives * np.nan)
+
+
+def by_rank(is_in: Array, evidence: Array, W: Array) -> tuple[Array, Array, Array]:
+    """Each row's rank from the top, and at each rank the weight in the class and that outside
+    it."""
+    ranks = np.unique(-evidence, return_inverse=True)[1]
+    return ranks, np.bincount(ranks, W * is_in), np.bincount(ranks, W * ~is_in)
+
+
+def _auc(is_in: Array, ranks: Array, inside: Array, outside: Array) -> Score:
+    """The chance that a row of the class ranks above one outside it. A tie counts half."""
+    above = (inside.cumsum() - inside / 2) / inside.sum()
+    below = 1 - (outside.cumsum() - outside / 2) / outside.sum()
+    auc = float((outside * above).sum() / outside.sum())
+    return auc, np.where(
+        is_in, (below - auc)[ranks] / inside.sum(), (above - auc)[ranks] / outside.sum()
+    )
+
+
+def _average_precision(is_in: Array, ranks: Array, inside: Array, outside: Array) -> Score:
+    """The mean, over the class's rows, of its share of all the rows that rank as high."""
+    called = (inside + outside).cumsum()
+    precisions = inside.cumsum() / called
+    mean = float((inside * precisions).sum() / inside.sum())
+    # A row also changes the precision at its own rank, and at each below it.
+    reach, cost = (np.cumsum((inside * each / called)[::-1])[::-1] for each in (1, precisions))
+    return mean, (is_in * (precisions - mean + reach)[ranks] - cost[ranks]) / inside.sum()

@@ -1,4 +1,4 @@
-"""How do I get from a raw table to a machine that is tuned, assessed, explained and saved?
+"""How do I get from a raw table to a tuned, assessed, explained and saved machine?
 
     python examples/raw_table.py [penguins.csv]
 

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 _DELAY = 2.0
+_TICK = 0.5  # seconds between two redrawings of a bar that has nothing new to count
 _inside_another: ContextVar[bool] = ContextVar("inside_another", default=False)
 
 
@@ -29,6 +30,8 @@ class Progress:
     """A context that counts work. Only the outermost one draws.
 
     `show` is True for always, False for never, and None for after two seconds at a prompt.
+    Work that has a `total`, even 0 for now, may come in long pieces. So a thread shows its bar when
+    that is due, and keeps the clock going.
     """
 
     def __init__(self, title: str, unit: str, total: int | None, show: bool | None) -> None:
@@ -38,12 +41,21 @@ class Progress:
         self._done = 0
         self._bar: Any = None
         self._lock = threading.Lock()
+        self._ended: threading.Event | None = None
 
     def __enter__(self) -> Self:
         if _inside_another.get():
             self._show = False
         self._token = _inside_another.set(True)
+        may_show = self._show is not False and (self._show or _interactive())
+        if may_show and self._layout["total"] is not None:
+            self._ended = threading.Event()
+            threading.Thread(target=self._tick, args=[self._ended], daemon=True).start()
         return self
+
+    def _tick(self, ended: threading.Event) -> None:
+        while not ended.wait(_TICK):
+            self.advance(0)
 
     def expect(self, amount: int) -> None:
         """Add to the total."""
@@ -52,9 +64,9 @@ class Progress:
             self._bar.total = self._layout["total"]
 
     def advance(self, amount: int = 1, note: str = "") -> None:
-        if self._show is False:
-            return
         with self._lock:
+            if self._show is False:
+                return
             self._done += amount
             if self._bar is not None:
                 self._bar.set_postfix_str(note, refresh=False)
@@ -64,9 +76,14 @@ class Progress:
                 if self._show:
                     from tqdm import tqdm
 
-                    self._bar = tqdm(initial=self._done, leave=False, miniters=0, **self._layout)
+                    pace = {"miniters": 0, "smoothing": 0}  # the mean rate, which no tick skews
+                    self._bar = tqdm(initial=self._done, leave=False, **pace, **self._layout)
 
     def __exit__(self, *exception: object) -> None:
         _inside_another.reset(self._token)
-        if self._bar is not None:
-            self._bar.close()
+        if self._ended is not None:
+            self._ended.set()
+        with self._lock:
+            self._show = False  # for any thread that has yet to stop
+            if self._bar is not None:
+                self._bar.close()

@@ -175,7 +175,7 @@ def test_multiprocessing_shares_the_cores_and_keeps_finished_rounds(monkeypatch)
     search = st.GridSearch(st.SupportVectorMachine(), GRID, criterion=Interrupted())
     with (
         joblib.parallel_config(backend="multiprocessing", n_jobs=2),
-        pytest.warns(UserWarning, match="cover 4 of the 6"),
+        pytest.raises(KeyboardInterrupt, match="cover 4 of the 6"),
     ):
         search.fit(X, Y)
     assert search.errors[:, :2].tolist() == [[4, 4], [4, 4]]

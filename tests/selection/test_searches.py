@@ -94,7 +94,7 @@ def test_an_interrupt_keeps_the_finished_points(n_jobs):
 
     grid = {"C": [1, 10, 100], "kernel__gamma": [1, 2]}
     search = st.GridSearch(EXACT, grid, criterion=Interrupted(), n_jobs=n_jobs)
-    with pytest.warns(UserWarning, match="Interrupted"):
+    with pytest.raises(KeyboardInterrupt):
         search.fit(X, Y)
     assert np.isnan(search.errors[2]).all()
     assert search.best_machine.C == 10

@@ -38,16 +38,23 @@ Outcome = tuple[Verdict, float]
 JudgeWith = Callable[[Refitter], Judge]
 #: A chain, its data, and the best losses in the folds so far if its points may be dropped early.
 Job = tuple[Chain, Data, Array | None]
+#: The judge of each chain that is under way, by the chain's last point. It holds the latest fits,
+#: so after Ctrl-C the next point starts from where it would have.
+Judges = dict[int, Callable[[], Judge]]
 
 
 def failure(error: Exception) -> Verdict:
     return Verdict(math.nan, f"failed: {type(error).__name__}: {error}")
 
 
+def _judge(judge_with: JudgeWith, data: Data, kept: KeptGrams | None) -> Callable[[], Judge]:
+    """It is made when a point first needs it, so that an error is recorded as that point's."""
+    return cache(partial(judge_with, Refitter(data, kept=kept)))
+
+
 def _walk(
-    judge_with: JudgeWith, chain: Chain, data: Data, rival: Array | None, kept: KeptGrams | None
+    judge: Callable[[], Judge], chain: Chain, rival: Array | None
 ) -> Iterator[tuple[int, Outcome]]:
-    judge = cache(partial(judge_with, Refitter(data, kept=kept)))
     for point, machine in chain:
         began = clock()
         try:
@@ -76,7 +83,7 @@ def _last_verdict(verdicts: Iterator[Verdict], rival: Array | None) -> Verdict:
 def _walk_remotely(
     judge_with: JudgeWith, chain: Chain, data: Data, rival: Any
 ) -> list[tuple[int, Outcome]]:
-    return list(_walk(judge_with, chain, data, rival, None))
+    return list(_walk(_judge(judge_with, data, None), chain, rival))
 
 
 def search_threads(n_jobs: int | None) -> int | None:
@@ -93,6 +100,7 @@ def judge_chains(
     n_jobs: int | None,
     report: Callable[[int, Outcome], None],
     kept: KeptGrams,
+    judges: Judges,
 ) -> None:
     """Call report(point, outcome) as the points finish."""
 
@@ -106,7 +114,7 @@ def judge_chains(
         )
         run_on_workers(_walk_remotely, [(judge_with, *job) for job in chains], n_jobs, report_chain)
     else:
-        _on_threads(judge_with, chains, n_jobs, report, kept)
+        _on_threads(judge_with, chains, n_jobs, report, kept, judges)
 
 
 def _on_threads(
@@ -115,6 +123,7 @@ def _on_threads(
     n_jobs: int | None,
     report: Callable[[int, Outcome], None],
     kept: KeptGrams,
+    judges: Judges,
 ) -> None:
     limit = search_threads(n_jobs)
     threads = available(limit)
@@ -126,8 +135,11 @@ def _on_threads(
 
     def work(job: Job) -> None:
         chain = [(point, _with_share(machine, threads, n_jobs)) for point, machine in job[0]]
-        for point, outcome in _walk(judge_with, chain, job[1], job[2], kept):
+        last = chain[-1][0]
+        judge = judges.setdefault(last, _judge(judge_with, job[1], kept))
+        for point, outcome in _walk(judge, chain, job[2]):
             report(point, outcome)
+        del judges[last]
 
     with at_most(limit):
         parallel_map(work, chains, threads)

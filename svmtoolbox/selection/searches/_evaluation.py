@@ -3,7 +3,7 @@
 import itertools
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from ..._support import Array, Progress, Table, snapshot
-from ..._support.jit import clock
 from ...data import check_groups
 from ...fitting import Data, KeptGrams
 from ...machines import Machine, Refitter, check_given
 from ..estimates import ErrorEstimate, Verdict, loss_name
 from ._axes import grid_axes
-from ._chains import Chain, Outcome, failure, judge_chains
+from ._chains import Chain, Judges, Outcome, failure, judge_chains
 from ._dropping import standard_error
+from ._journal import Journal
 from ._results import SearchResults
 from ._settling import RANKINGS, TwoClasses, settled_units
 
@@ -53,9 +53,10 @@ class Evaluation:
         groups: Any,
         n_jobs: int | None,
         progress: Progress,
+        journal: Journal,
     ) -> None:
         self.machine, self.criterion, self._arguments = machine, criterion, arguments
-        self._n_jobs, self._progress, self._began = n_jobs, progress, clock()
+        self._n_jobs, self._progress, self._journal = n_jobs, progress, journal
         self._checked: dict[tuple[Any, ...], Data] = {}
         self._axes: dict[str, list[Any]] = {}
         self._points: list[dict[str, Any]] = []
@@ -70,8 +71,11 @@ class Evaluation:
         self._stated_loss = loss_name(criterion)
         with suppress(TypeError, ValueError):  # each point reports what is wrong with it
             self._classes = TwoClasses.of(machine, self.data(machine))
-            self.criterion = criterion.for_search(
-                Refitter(self.data()), self._groups, self._classes.has_rare
+            # A search that carries on must keep its folds, which may have been drawn at random.
+            whole, has_rare = Refitter(self.data()), self._classes.has_rare
+            self.criterion, self.kept = journal.answer(
+                self._groups,
+                lambda: (criterion.for_search(whole, self._groups, has_rare), self.kept),
             )
         self._tunes_weights = False
 
@@ -99,11 +103,29 @@ class Evaluation:
         valid = [number for number in new if number in self._machines]
         self._progress.expect(len(valid))
         if valid:
-            rival = self._best_folds() if race else None
-            jobs = [(chain, self.data(chain[0][1]), rival) for chain in self._chains(valid)]
-            judge_with = partial(self.criterion.judge, groups=self._groups)
-            judge_chains(judge_with, jobs, self._n_jobs, self._report, self.kept)
+            self._judge(valid, self._best_folds() if race else None)
         return self.errors()[new]
+
+    def _judge(self, new: list[int], rival: Array | None) -> None:
+        """Judge those of these points that a stopped `fit` has not."""
+        chains = [(chain, self.data(chain[0][1])) for chain in self._chains(new)]
+        question = repr(self.machine), {number: self._points[number] for number in new}, rival
+        finished, judges = self._journal.answer(question, lambda: (dict[int, Outcome](), Judges()))
+
+        def report(number: int, outcome: Outcome) -> None:
+            finished[number] = outcome
+            self._report(number, outcome)
+
+        for number, outcome in finished.copy().items():
+            self._report(number, outcome)
+        jobs = [
+            (rest, data, rival)
+            for chain, data in chains
+            if (rest := [each for each in chain if each[0] not in finished])
+        ]
+        if jobs:
+            judge_with = partial(self.criterion.judge, groups=self._groups)
+            judge_chains(judge_with, jobs, self._n_jobs, report, self.kept, judges)
 
     def _best_folds(self) -> Array | None:
         if np.isnan(errors := self.errors()).all():
@@ -136,6 +158,14 @@ class Evaluation:
         data = self.data(machine)
         return self._refitters.setdefault(id(data), Refitter(data, kept=self.kept)).fit(machine)
 
+    def once(self, point: Any, work: Callable[[], Any]) -> Any:
+        """work(), or what that returned for this point before Ctrl-C, if the search carries on.
+
+        Put it around slow work that the search does by itself, such as a `fit` and its error.
+        """
+        result, self._refitters = self._journal.answer(point, lambda: (work(), self._refitters))
+        return result
+
     def data(self, machine: Machine | None = None) -> Data:
         """The rows as a machine reads them, by default the search's. It has `X`, `y` and `weights`.
 
@@ -153,7 +183,8 @@ class Evaluation:
         )
         if kind not in self._checked:
             data = check_given(machine, *self._arguments).grouped(self._groups)
-            self._checked[kind] = settings.task.with_labels(data, self._arguments[1])
+            data = settings.task.with_labels(data, self._arguments[1])
+            self._checked[kind] = self._journal.answer(data, lambda: data)
         return self._checked[kind]
 
     def errors(self) -> Array:
@@ -228,7 +259,7 @@ class Evaluation:
             place=tuple(map(int, np.unravel_index(best, shape))),
             best=self._machines[best].unfitted().set_params(**finish),
             data=self.data(self._machines[best]),
-            seconds=clock() - self._began,
+            seconds=self._journal.seconds,
             axes=self._axes,
             settings=settings,
             loss=loss_name(self.criterion),

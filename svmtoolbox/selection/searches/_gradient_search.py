@@ -81,16 +81,21 @@ class GradientSearch(Search):
             evaluate.settle()
         machine = without_inner_folds(evaluate.machine)
         machine.set_params(trainer__tol=min(machine.fit_settings().trainer.tol, 1e-6))
-        first = evaluate.fit(machine)
+        first = evaluate.once({}, lambda: evaluate.fit(machine))
         start = {name: _starting_value(first, name) for name in names}
 
-        def objective(logs: Array) -> tuple[float, Array]:
-            began, point = clock(), from_logs(logs, start)
+        def measure(point: dict[str, Any]) -> tuple[Verdict, Array, float]:
+            began = clock()
             fitted = evaluate.fit(machine.unfitted().set_params(**point))
             gradient = criterion.gradient(fitted, {n: np.asarray(v) for n, v in point.items()})
-            value = criterion.estimate(fitted)
-            evaluate.record(point, Verdict(value, fitted.solution.status), clock() - began)
-            return math.log(value), gradient / value
+            verdict = Verdict(criterion.estimate(fitted), fitted.solution.status)
+            return verdict, gradient, clock() - began
+
+        def objective(logs: Array) -> tuple[float, Array]:
+            point = from_logs(logs, start)
+            verdict, gradient, seconds = evaluate.once(point, lambda: measure(point))
+            evaluate.record(point, verdict, seconds)
+            return math.log(verdict.error), gradient / verdict.error
 
         options = {"maxiter": check_count("max_iter", self.max_iter), "ftol": 1e-6, "gtol": 1e-4}
         box = [(each - _RANGE, each + _RANGE) for each in to_logs(start)]

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..._support import (
     Array,
-    ConvergenceWarning,
     Progress,
     Summarised,
     Table,
@@ -27,6 +26,7 @@ from ..estimates import CrossValidation, ErrorEstimate, check_estimate
 from ._chains import search_threads
 from ._dropping import DROPPED
 from ._evaluation import NOT_REACHED, Evaluation
+from ._journal import Journal, Stopped
 from ._results import SearchResults
 from ._saved_search import SavedSearch
 
@@ -49,7 +49,10 @@ class Search(Summarised, ModelSelection, ABC):
     A point is one choice of parameters, such as ``{"C": 10}``. To write a search of your own,
     implement `search`, which chooses the points to try. The base class estimates their errors, in
     parallel and from warm starts, records them in `results`, and fits the best. A point that fails
-    is recorded with its reason. After Ctrl-C the finished points are kept.
+    is recorded with its reason.
+
+    Ctrl-C raises `KeyboardInterrupt` as usual, but the search keeps its finished points. Fit it
+    again with the same data and settings, and it carries on from there.
 
     Ties go to the simpler machine: a simpler kernel, a smaller C, a larger nu or epsilon, and then
     a wider kernel.
@@ -88,6 +91,7 @@ class Search(Summarised, ModelSelection, ABC):
     n_jobs: int | None = None
     progress: bool | None = None
     _results: SearchResults | None = None
+    _stopped: Stopped | None = None
     #: The class of the estimate that is used if `criterion` is None.
     default_criterion: type[ErrorEstimate] = CrossValidation
 
@@ -123,38 +127,33 @@ class Search(Summarised, ModelSelection, ABC):
         judged against y if it is given: +1 for a usual row, and -1 for an unusual one. It trains on
         the usual rows alone.
         """
-        machine, settings, interrupted = (
-            check_machine(self.machine).unfitted(),
-            snapshot(self),
-            False,
-        )
+        machine, settings = check_machine(self.machine).unfitted(), snapshot(self)
+        for name in "_results", "_stopped":
+            vars(settings).pop(name, None)
         criterion = (
             self.default_criterion() if self.criterion is None else check_estimate(self.criterion)
         )
         if self.n_jobs is not None:
             size = abs(self.n_jobs) if isinstance(self.n_jobs, numbers.Real) else self.n_jobs
             check_count("n_jobs, if not negative,", size)
-        progress = Progress(type(self).__name__, "points", None, self.progress)
+        progress = Progress(type(self).__name__, "points", 0, self.progress)
+        journal = Journal(self._stopped, self._what_decides())
         evaluate = Evaluation(
-            machine, criterion, (X, y, sample_weight), groups, self.n_jobs, progress
+            machine, criterion, (X, y, sample_weight), groups, self.n_jobs, progress, journal
         )
         try:
             with progress:
                 self.search(evaluate)
-        except KeyboardInterrupt:
-            if np.isnan(evaluate.errors()).all():
-                raise
-            interrupted = True
-        vars(settings).pop("_results", None)
-        found = evaluate.results(settings)
-        if not interrupted:
+            found = evaluate.results(settings)
             with at_most(search_threads(self.n_jobs)):
                 found.best_machine(evaluate.kept)
-        self._results, statuses = found, found.table["status"].tolist()
-        if interrupted:
-            cover = f"{len(statuses) - statuses.count(NOT_REACHED)} of the {len(statuses)}"
-            warn(f"Interrupted: the results cover {cover} points.", ConvergenceWarning)
-            return self
+        except KeyboardInterrupt as interrupt:
+            if not (journal.is_replaying or np.isnan(evaluate.errors()).all()):
+                self._stopped = journal.stop(self._what_decides())
+                self._results = evaluate.results(settings)
+                self._describe_stop(interrupt)
+            raise
+        self._results, self._stopped, statuses = found, None, found.table["status"].tolist()
         short = [status for status in statuses if status in ("max_iter", "max_time", "callback")]
         if short:
             warn_unless_converged(short[0], f"at {len(short)} of the search's points")
@@ -165,6 +164,26 @@ class Search(Summarised, ModelSelection, ABC):
             )
         self.advise()
         return self
+
+    def _what_decides(self) -> Any:
+        """All that the results depend on, apart from the arguments of `fit`."""
+        ignored = "_results", "_stopped", "n_jobs", "progress"
+        held = {name: value for name, value in vars(self).items() if name not in ignored}
+        return held | {"machine": self.machine.unfitted()}
+
+    def _describe_stop(self, interrupt: KeyboardInterrupt) -> None:
+        """The exception carries the search, which ``name = Search(...).fit(X, y)`` would lose."""
+        statuses = self.results["status"].tolist()
+        interrupt.search = self  # type: ignore[attr-defined]
+        interrupt.add_note(
+            f"The search's results cover {len(statuses) - statuses.count(NOT_REACHED)} of the "
+            f"{len(statuses)} points. Call its fit again to carry on. If you have no name for it, "
+            "enter: import sys; search = sys.last_value.search"
+        )
+
+    def _state(self) -> dict[str, Any]:
+        """A stopped search's journal holds kernel values and functions, and so is not stored."""
+        return {name: value for name, value in super()._state().items() if name != "_stopped"}
 
     def advise(self) -> None:
         """Implement this to warn of what a finished search's `results` show."""

@@ -11,16 +11,18 @@ from .._support import Array, check_choice, is_at_a_prompt, warn
 from ..machines import Machine
 from . import _asking as ask
 from . import _sandbox as sandbox
-from ._controls import Controls
+from ._controls import LEFT, MIDDLE, Controls
 from ._frontend import LiveFigure
-from ._live_view import LiveView
+from ._live_view import TEXT_SIZE, LiveView
+from ._mouse import DragGuard
 from ._points import REGRESSION, TASKS, TWO, Points
 from ._style import marker
 
 _REACH = 6  # pixels within which the mouse is on a point
 _STANDARD_EXTENT = 4.0  # of standardised values, roughly
 _FEW = 100  # rows, on which the exact leave-one-out error is quick
-_ESTIMATES_AT = (0.67, 0.235, "top"), (0.835, 0.235, "top")  # their names, and their values
+_SIZE = 8.1, 5.2  # inches. It fits a cell of JupyterLab on a screen of 1280 by 720 pixels.
+_TEXTS_AT = (0.012, 0.988), (0.012, 0.072), (LEFT, 0.28), (MIDDLE, 0.28)
 _GLYPHS = {"o": "●", "^": "▲", "s": "■"}
 
 
@@ -40,8 +42,8 @@ def explore(
     ----------
     X, y, sample_weight
         Rows to start from: two features with two or three classes; two features and no y, for one
-        class; or one feature, for regression. Features of very different scales are standardised,
-        and so is a y whose scale is far from 1.
+        class; or one feature, which may be a Series, for regression. Features of very different
+        scales are standardised, and so is a y whose scale is far from 1.
     task
         Instead of rows, an example to start from: "two classes", which is the default, "three
         classes", "regression" or "one class".
@@ -74,6 +76,7 @@ class _Grip:
 
     row: int
     pixel: Array
+    place: Any
     lifted: tuple[int, float] | None
 
 
@@ -83,20 +86,21 @@ class Explorer:
     def __init__(self, points: Points) -> None:
         from ._backdrop import Backdrop  # which imports matplotlib
 
-        window = LiveFigure((10, 5.6))
+        window = LiveFigure(_SIZE)
         self.figure, self._remedy = window.figure, window.remedy
-        self.ax = self.figure.add_axes((0.015, 0.12, 0.63, 0.82))
+        self.ax = self.figure.add_axes((0.1, 0.165, 0.53, 0.755))
+        self._guard = DragGuard(self.figure.canvas, self._let_go)
         self.machine: Any = None
         self.estimates: dict[str, float] = {}
         self._kept, self._view = {points.task: points}, LiveView(self.ax)
         self._panel = Controls(self.figure, points.task, len(points.weights) <= _FEW)
         self.controls = self._panel.by_name
         self._heading, self._help, self._names, self._figures = (
-            self.figure.text(x, y, "", va=va, fontsize="small", linespacing=1.4, parse_math=False)
-            for x, y, va in [(0.015, 0.95, "bottom"), (0.015, 0.11, "top"), *_ESTIMATES_AT]
+            self.figure.text(x, y, "", va="top", size=TEXT_SIZE, linespacing=1.4, parse_math=False)
+            for x, y in _TEXTS_AT
         )
         controls = [control.ax for control in self.controls.values()]
-        self.figure.add_artist(Backdrop([*controls, self._help, self._names]))
+        self.figure.add_artist(Backdrop([self._view.rulers, *controls, self._help, self._names]))
         self._steps = 0  # taken by "one step", while the trainer has not finished
         self._grip: _Grip | None = None
         self._hovered: int | None = None
@@ -137,9 +141,14 @@ class Explorer:
         connect = self.figure.canvas.mpl_connect
         connect("button_press_event", lambda event: self._press(event))
         connect("motion_notify_event", lambda event: self._move(event))
+        connect("figure_leave_event", lambda event: self._move(event))
         connect("button_release_event", lambda event: setattr(self, "_grip", None))
 
     # The mouse
+
+    def _let_go(self) -> None:
+        self._grip = None
+        self._panel.let_go()
 
     def _row_under(self, event: Any) -> int | None:
         pixels = self.ax.transData.transform(self._points.places)
@@ -152,12 +161,12 @@ class Explorer:
             return
         points, row, pixel = self._points, self._row_under(event), np.array([event.x, event.y])
         if row is not None:
-            self._grip = _Grip(row, pixel, points.pop(row))
+            self._grip = _Grip(row, pixel, points.places[row], points.pop(row))
         else:
             last = len(points.labels) - 1
             is_middle = event.button == 2 or "shift" in event.modifiers
             number = last // 2 if is_middle else last * (event.button == 1)
-            self._grip = _Grip(len(points.weights), pixel, None)
+            self._grip = _Grip(len(points.weights), pixel, _place(event), None)
             points.insert(self._grip.row, _place(event), number, self._panel.value("weight"))
         self._refit()
 
@@ -168,8 +177,8 @@ class Explorer:
         elif is_inside and grip.lifted is None:
             points.places[grip.row] = _place(event)
             self._refit()
-        elif is_inside and np.hypot(*(grip.pixel - (event.x, event.y))) > _REACH / 2:
-            points.insert(grip.row, _place(event), *grip.lifted)  # type: ignore[misc]
+        elif grip.lifted and np.hypot(*(grip.pixel - (event.x, event.y))) > _REACH / 2:
+            points.insert(grip.row, _place(event) if is_inside else grip.place, *grip.lifted)
             grip.lifted = None
             self._refit()
 
@@ -208,19 +217,18 @@ class Explorer:
         if not self._is_ready:
             return
         points, before = self._points, self.machine if steps > 1 else None
-        self.machine, self.estimates = None, {}
+        machine, estimates = None, {}
         heading = "Add some points." if len(points.labels) == 1 else "Add points of two classes."
         if points.can_be_fitted:
             try:
-                unfitted = self._panel.machine(steps or None).set_params(**points.scaling)
-                self.machine = sandbox.fit_quietly(unfitted, points)
-                heading = _progress(self.machine)
-                if self.machine.solution.converged:
-                    self.estimates = sandbox.estimates(
-                        self.machine, points, self._panel.wants_truth
-                    )
+                unfitted = self._panel.machine().set_params(**points.scaling)
+                limited = sandbox.fit_briefly(unfitted, points, steps or None)
+                machine, heading = unfitted.with_model(limited.model_), _progress(limited)
+                if limited.solution.converged:
+                    estimates = sandbox.estimates(limited, points, self._panel.wants_truth)
             except ValueError as error:  # from a click, it would reach no one
-                heading = textwrap.shorten(str(error), 150)
+                heading = textwrap.shorten(str(error), 125)
+        self.machine, self.estimates = machine, estimates  # a cell may read them at any moment
         is_paused = self.machine is not None and self.machine.solution.status == "max_iter"
         self._steps, self._hovered = steps * is_paused, None
         moved: Any = sandbox.moved_rows(before, self.machine) if steps and self.machine else []
@@ -243,7 +251,7 @@ def _place(event: Any) -> tuple[float, float]:
 
 
 def _usage(points: Points) -> str:
-    """What the mouse does, which is also the key to the classes, and what the axes are."""
+    """What the mouse does, which is also the key to the classes, and any scaling."""
     adding = "A click adds a point."
     if len(points.labels) > 1:
         first, *middle, last = (
@@ -251,10 +259,9 @@ def _usage(points: Points) -> str:
         )
         shifted = "".join(f" Shift-click adds {name}." for name in middle)
         adding = f"Left click adds {last}. Right click adds {first}.{shifted}"
-    notes = [f"{way}: {name}." for way, name in zip(("Across", "Up"), points.names) if name]
-    notes += [f"The machine has {argument}=True." for argument in points.scaling]
+    notes = "".join(f" The machine has {argument}=True." for argument in points.scaling)
     editing = "Drag a point to move it, click it to remove it, or rest on it to see its α and f."
-    return "\n".join([adding, editing, " ".join(notes)])
+    return f"{adding}\n{editing}{notes}"
 
 
 def _progress(machine: Machine) -> str:

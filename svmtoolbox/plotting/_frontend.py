@@ -40,7 +40,10 @@ class LiveFigure:
         from matplotlib import pyplot
 
         self._is_own_widget = "inline" in _backend() and find_spec("ipympl") is not None
-        self.figure: Any = _widget(size) if self._is_own_widget else pyplot.figure(figsize=size)
+        options: dict[str, Any] = {"figsize": size, "layout": "none"}
+        if is_notebook():
+            options["dpi"] = 100  # a style's finer resolution would make it wider than the cell
+        self.figure: Any = _widget(options) if self._is_own_widget else pyplot.figure(**options)
         self.remedy = None
         if "inline" in _backend() and not self._is_own_widget:
             self.remedy = (
@@ -63,7 +66,7 @@ class LiveFigure:
             self.figure.canvas.manager.show()
 
 
-def _widget(size: tuple[float, float]) -> Any:
+def _widget(options: dict[str, Any]) -> Any:
     from matplotlib import pyplot
     from matplotlib.figure import Figure
 
@@ -72,7 +75,7 @@ def _widget(size: tuple[float, float]) -> Any:
     from ipympl.backend_nbagg import Canvas, FigureManager
 
     pyplot.switch_backend(backend)  # importing ipympl has switched it
-    canvas = Canvas(Figure(figsize=size))
+    canvas = Canvas(Figure(**options))
     canvas.header_visible = canvas.footer_visible = canvas.toolbar_visible = False
     FigureManager(canvas, 0)
     return canvas.figure

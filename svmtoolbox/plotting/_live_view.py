@@ -9,14 +9,23 @@ from ..machines import Machine
 from . import _asking as ask
 from . import _regions as regions
 from ._points import REGRESSION, Points
-from ._style import NO_LABELS, RED, colours, faint, ink, marker
+from ._style import NO_LABELS, RED, colours, faint, ink, label, marker
 
+#: The size of all the explorer's text, in points. No style changes it, since the room is fixed.
+TEXT_SIZE = 8.3
 _TICKS = 64  # along each side
 _PAD = 1 / 6  # of the data's extent, on each side
 
 
 class LiveView:
-    """Draws points, and the machine that is fitted to them, on some Axes."""
+    """Draws points, and the machine that is fitted to them, on some Axes.
+
+    Attributes
+    ----------
+    rulers
+        Other Axes, behind those, with the background, the numbers and the names. They seldom
+        change, so they need not be drawn for each frame.
+    """
 
     def __init__(self, ax: Any) -> None:
         from matplotlib.collections import LineCollection, PathCollection
@@ -38,9 +47,9 @@ class LiveView:
         ]
         box = {"facecolor": ax.get_facecolor(), "edgecolor": ink(), "boxstyle": "round"}
         style = {"textcoords": "offset points", "bbox": box, "zorder": 5, "parse_math": False}
-        self._tip = ax.annotate("", (0, 0), (0, 0), fontsize="small", visible=False, **style)
-        for axis in ax.xaxis, ax.yaxis:
-            axis.set_visible(False)
+        self._tip = ax.annotate("", (0, 0), (0, 0), fontsize=TEXT_SIZE, visible=False, **style)
+        self.rulers = _rulers(ax)
+        ax.set_axis_off()
         self._shown: tuple[Any, Points] | None = None
         for limits in "xlim_changed", "ylim_changed":  # as the user pans or zooms
             ax.callbacks.connect(limits, lambda _: self._shown and self._shade(*self._shown))
@@ -58,6 +67,7 @@ class LiveView:
         sizes = np.where(sizes > 0, sizes, 1.0)
         self._shown, (xlim, ylim) = None, zip(low - _PAD * sizes, high + _PAD * sizes)
         self._ax.set(xlim=xlim, ylim=ylim, autoscale_on=False)
+        label(self.rulers, *points.axis_names)
         return np.asarray(sizes)
 
     def show(self, machine: Machine, points: Points, moved_rows: Any) -> None:
@@ -99,6 +109,17 @@ class LiveView:
             is_left, is_low = place < self._ticks.mean(axis=1)
             self._tip.xy, self._tip.xyann = place, (12 if is_left else -12, 12 if is_low else -12)
             self._tip.set(ha="left" if is_left else "right", va="bottom" if is_low else "top")
+
+
+def _rulers(ax: Any) -> Any:
+    rulers = ax.figure.add_axes(ax.get_position(), sharex=ax, sharey=ax, zorder=-1, navigate=False)
+    rulers.tick_params(labelsize=TEXT_SIZE, labelcolor=ink(), pad=3)
+    rulers.ticklabel_format(scilimits=(-2, 5))  # so that no number is long
+    rulers.locator_params(nbins=6)
+    for axis in rulers.xaxis, rulers.yaxis:
+        axis.label.set_fontsize(TEXT_SIZE)
+        axis.get_offset_text().set_fontsize(TEXT_SIZE)
+    return rulers
 
 
 class _Shapes:

@@ -29,8 +29,8 @@ class Points:
     ----------
     classes
         Each point's place among `labels`.
-    names
-        Those of the two coordinates, where a table gave them.
+    columns, target
+        The names of X's columns and of y, where a table or a series gave them.
     scaling
         The machine's arguments that put the coordinates on one scale, if they began far apart.
     """
@@ -40,7 +40,8 @@ class Points:
     classes: Array
     weights: Array
     labels: Array
-    names: list[str | None]
+    columns: Array | None
+    target: str | None
     scaling: dict[str, bool] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -58,24 +59,26 @@ class Points:
     def of(cls, X: Any, y: Any, sample_weight: Any) -> Self:
         """The arguments of `explore`, whose shapes tell the task."""
         columns = column_names(X)
+        if len(getattr(X, "shape", ())) == 1:  # one feature, such as a pandas Series
+            name, X = target_name(X), np.asarray(X)[:, None]
+            columns = None if name is None else np.array([name], object)
         X = _numbers(X, columns)
-        n, width = X.shape
-        names: list[Any] = [None] * width if columns is None else list(map(str, columns))
+        (n, width), names = X.shape, (columns, target_name(y))
         weights, none = check_weights(sample_weight, n).copy(), np.zeros(n, int)
         if width <= 2:
             X = dense(X)
         if width == 1 and y is not None:
             places = np.column_stack([X, check_numbers(y, "y", n)])
-            return cls(REGRESSION, places, none, weights, NO_LABELS, [*names, target_name(y)])
+            return cls(REGRESSION, places, none, weights, NO_LABELS, *names)
         if width == 2 and y is None:
-            return cls(ONE, X, none, weights, NO_LABELS, names)
+            return cls(ONE, X, none, weights, NO_LABELS, *names)
         labels, classes = np.unique([] if y is None else check_labels(y, n), return_inverse=True)
         if width != 2 or len(labels) not in (2, 3):
             raise ValueError(
                 "explore needs rows of two features, in two or three classes or with no y; or rows "
                 f"of one feature, for regression. X has {width}, and y has {len(labels)} values."
             )
-        return cls(TWO if len(labels) == 2 else THREE, X, classes, weights, labels, names)
+        return cls(TWO if len(labels) == 2 else THREE, X, classes, weights, labels, *names)
 
     @property
     def X(self) -> Array:
@@ -86,6 +89,12 @@ class Points:
         if self.labels is NO_LABELS:
             return self.places[:, 1] if self.task == REGRESSION else None
         return np.asarray(self.labels[self.classes])
+
+    @property
+    def axis_names(self) -> list[str]:
+        """What is drawn across and upwards. A name that is not known is empty."""
+        names = [""] * self.X.shape[1] if self.columns is None else list(map(str, self.columns))
+        return [*names, self.target or ""][:2]
 
     @property
     def can_be_fitted(self) -> bool:

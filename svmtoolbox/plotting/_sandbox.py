@@ -1,12 +1,20 @@
 """The machine that is fitted to the explorer's points, and what is shown of it."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._support import Array
-from ..machines import Machine, OneClassMachine, SupportVectorMachine, SupportVectorRegression
+from ..machines import (
+    Machine,
+    OneClassMachine,
+    SupportVectorMachine,
+    SupportVectorRegression,
+    check_given,
+    fitted_copy,
+)
 from ..selection.estimates import (
     ErrorEstimate,
     JaakkolaHaussler,
@@ -40,10 +48,18 @@ def moved_rows(before: Any, after: Any) -> Array:
     return np.unique(np.concatenate([part.rows[mask] for part, mask in zip(new, moved)]))
 
 
-def fit_quietly(machine: Machine, points: Points) -> Any:
-    """The explorer shows the status itself, so a warning for each move would add nothing."""
+def fit_briefly(machine: Machine, points: Points, max_iter: int | None) -> Any:
+    """A copy that is fitted as if on the caller's table, and in time to follow the mouse.
+
+    The explorer shows the status itself, so a warning for each move would add nothing.
+    """
+    limited = machine.unfitted().set_params(
+        trainer__max_iter=max_iter, trainer__max_time=1, trainer__progress=False
+    )
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return machine.fit(points.X, points.y, points.weights)
+        data = check_given(limited, points.X, points.y, points.weights)
+        schema = replace(data.schema, target=points.target)
+        return fitted_copy(limited, replace(data, names=points.columns, schema=schema))
 
 
 def estimates(machine: Machine, points: Points, with_truth: bool) -> dict[str, float]:

@@ -1,11 +1,17 @@
 """The explorer, driven by made-up mouse events. `browser/` drives it with real ones."""
 
 import io
+import itertools
 
+import matplotlib.style
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.backend_bases import MouseEvent
+from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 import svmtoolbox as st
@@ -30,6 +36,15 @@ def click(explorer, point, button=1, **options):
 def shown_text(explorer):
     texts = [*explorer.figure.texts, *explorer.ax.texts]
     return "\n".join(text.get_text() for text in texts if text.get_visible())
+
+
+def drawn_texts(explorer):
+    """Each text that is drawn, the axes' numbers included."""
+    drawn, draw = [], Text.draw
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", lambda text, on: [drawn.append(text), draw(text, on)])
+        explorer.figure.savefig(io.BytesIO(), format="rgba")
+    return [text for text in dict.fromkeys(drawn) if text.get_visible() and text.get_text().strip()]
 
 
 def test_the_explorer_follows_clicks_and_controls():
@@ -65,6 +80,136 @@ def test_a_dragged_point_keeps_its_row_label_and_weight():
     X, y, weights = explorer.machine.training_data
     np.testing.assert_allclose(X, [[1, 2], [4, 4], [4, 0]], atol=0.02)
     assert (y.tolist(), weights.tolist()) == (["no", "yes", "no"], [2, 3, 4])
+
+
+@pytest.fixture
+def in_browser(monkeypatch):
+    """An explorer, and a function that sends it one of the messages that a browser would."""
+    manager = FigureCanvasWebAggCore.new_manager(Figure((8.1, 5.2)), 0)
+    monkeypatch.setattr("matplotlib.pyplot.figure", lambda **_: manager.canvas.figure)
+    explorer = st.explore([[0, 0], [4, 4], [3, 2.5], [3, 3]], ["no", "yes", "yes", "no"])
+    manager.canvas.draw()
+
+    def send(kinds, point, control=None, held=False):
+        ax = explorer.controls[control].ax if control else explorer.ax
+        x, y = ax.transData.transform(point)
+        message = {"x": x, "y": explorer.figure.bbox.height - y, "button": 0, "modifiers": []}
+        for kind in kinds.split():
+            manager.handle_json(message | {"type": kind, "buttons": int(held)})
+
+    return explorer, send
+
+
+CLICK = "button_press button_release "
+DOUBLE_CLICK = 2 * CLICK + "dblclick"
+
+
+def test_a_drag_ends_if_the_button_was_released_outside(in_browser):
+    explorer, send = in_browser
+    send("button_press", (1, 0.5), "C", held=True)
+    send("figure_leave", (4, 0.5), "C", held=True)
+    send("motion_notify", (-2, 0.5), "C")
+    assert explorer.machine.C == pytest.approx(10, rel=0.1)
+
+    send("button_press", (0, 0), held=True)
+    send("motion_notify", (1, 1), held=True)
+    send("figure_leave", (-3, 1), held=True)
+    send("motion_notify", (2, 2))
+    np.testing.assert_allclose(explorer.X[0], (1, 1), atol=0.02)
+
+    send("button_press", (0.5, 0.5), "step", held=True)
+    send("figure_leave", (3, 0.5), "step", held=True)
+    send("motion_notify " + CLICK, (2, 2))
+    assert (len(explorer.X), explorer.machine.solution.status) == (5, "converged")
+
+
+@pytest.mark.skipif(matplotlib.__version_info__ < (3, 10), reason="its events have no `buttons`")
+def test_a_drag_goes_on_if_the_button_is_still_down(in_browser):
+    explorer, send = in_browser
+    send("button_press", (0, 0), held=True)
+    send("figure_leave", (-3, 1), held=True)
+    assert explorer.X[0].tolist() == [0, 0]  # it was dragged, and so is not removed
+    send("motion_notify", (2, 2), held=True)
+    np.testing.assert_allclose(explorer.X[0], (2, 2), atol=0.02)
+
+
+def test_a_double_click_is_two_clicks(in_browser):
+    explorer, send = in_browser
+    send(DOUBLE_CLICK, (0.5, 0.5), "step")
+    assert (explorer.machine.solution.status, explorer.machine.solution.iterations) == (
+        "max_iter",
+        2,
+    )
+    send(CLICK, (0.5, 0.5), "finish")
+    assert explorer.machine.solution.converged
+    send(DOUBLE_CLICK, (1, 0.5), "C")
+    send("motion_notify", (-2, 0.5), "C")
+    assert explorer.machine.C == pytest.approx(10, rel=0.1)
+    send(DOUBLE_CLICK, (0.4, 0.5), "exact")
+    assert "exact" in explorer.estimates
+
+
+@pytest.mark.parametrize("names", [["age", "income"], [1, 0]])
+def test_the_machine_finds_a_tables_columns_by_name(names):
+    X, y = st.datasets.moons(60)
+    table = pd.DataFrame(X, columns=names)
+    explorer = st.explore(table, y)
+    click(explorer, (2, 1))
+    f = explorer.machine.decision_function
+    np.testing.assert_array_equal(f(table[names[::-1]]), f(X))
+
+
+def test_the_machine_keeps_none_of_the_explorers_limits():
+    explorer = st.explore()
+    click(explorer, (0.5, 0.5), ax=explorer.controls["step"].ax)
+    machine = explorer.machine
+    assert machine.solution.iterations == 1
+    assert machine.trainer.get_params() == st.Automatic().get_params()
+    assert "changed since" not in machine.summary()
+    assert machine.add([[0, 0]], [1]).solution.converged
+    assert machine.fit(explorer.X, explorer.y).solution.converged
+
+
+@pytest.mark.parametrize("frames", [pd, pl])
+def test_a_series_is_one_feature(frames):
+    X, y = st.datasets.sinc(40)
+    table = frames.DataFrame({"effect": y, "dose": X[:, 0]})
+    explorer = st.explore(table["dose"], table["effect"])
+    np.testing.assert_array_equal(
+        explorer.machine.predict(table), st.explore(X, y).machine.predict(X)
+    )
+    assert {"dose", "effect"} <= {text.get_text() for text in drawn_texts(explorer)}
+    ax = explorer.machine.plot()
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("dose", "effect")
+
+
+STYLES = "default", "seaborn-v0_8-talk", "seaborn-v0_8-paper", "dark_background"
+
+
+@pytest.mark.parametrize("style", [*STYLES, {"font.size": 18, "figure.dpi": 200}], ids=str)
+@pytest.mark.parametrize("task", ["three classes", "regression"])
+def test_all_text_is_clear_and_fits_a_small_screen(style, task, monkeypatch):
+    monkeypatch.setattr(_frontend, "is_notebook", lambda: True)
+    X, y = st.datasets.gaussian_mixture(60, classes=3)
+    table = pd.DataFrame(X * [0.004, 9000], columns=["$dose_", "income"])
+    rows = (table["$dose_"], table["income"]) if task == "regression" else (table, y)
+    with matplotlib.style.context(style):
+        explorer = st.explore(*rows)
+    figure, texts = explorer.figure, drawn_texts(explorer)
+    assert figure.bbox.width <= 820
+    boxes = {text: text.get_window_extent() for text in texts}
+    for text, box in boxes.items():
+        assert figure.bbox.count_contains(box.corners()) == 4, text
+        assert not box.overlaps(explorer.ax.bbox), text
+        shades = matplotlib.colors.to_rgba_array([text.get_color(), figure.get_facecolor()])
+        assert np.ptp(shades[:, :3].mean(axis=1)) > 0.5, text
+    # The estimates' title runs over the blank first line of their values.
+    clashes = [
+        (one, other)
+        for one, other in itertools.combinations(texts, 2)
+        if boxes[one].overlaps(boxes[other]) and not one.get_text().startswith("Leave-one-out")
+    ]
+    assert clashes == []
 
 
 def test_resting_on_a_point_shows_its_alpha_and_f():
@@ -141,6 +286,7 @@ def test_a_redrawn_frame_equals_one_drawn_from_nothing():
         lambda: controls["kernel"].set_active(1),
         lambda: controls["exact"].set_active(0),
         lambda: controls["task"].set_active(3),
+        lambda: [explorer.ax.set_xlim(-20, 30), canvas.draw()],
         lambda: [controls["weight"].set_val(1), canvas.draw()],
         lambda: [explorer.figure.set_size_inches(8, 5), canvas.draw()],
     ):
@@ -165,7 +311,8 @@ def test_a_table_keeps_its_names_and_is_standardised(monkeypatch):
     assert explorer.machine.score(explorer.X, names) > 0.9
     assert np.ptp(explorer.ax.get_xlim()) < 2 * np.ptp(table["mm"])
     assert "Left click adds ▲ b. Right click adds ● a." in shown_text(explorer)
-    assert "Across: mm. Up: g. The machine has scale=True." in shown_text(explorer)
+    assert "The machine has scale=True." in shown_text(explorer)
+    assert {"mm", "g", "1000"} <= {text.get_text() for text in drawn_texts(explorer)}
 
     prices = pd.Series(1e4 * np.sin(X[:, 0]), name="price")
     explorer = st.explore(table[["mm"]], prices)

@@ -47,11 +47,13 @@ class Progress:
         if _inside_another.get():
             self._show = False
         self._token = _inside_another.set(True)
-        may_show = self._show is not False and (self._show or _interactive())
-        if may_show and self._layout["total"] is not None:
+        if self._layout["total"] is not None and self._is_wanted():
             self._ended = threading.Event()
             threading.Thread(target=self._tick, args=[self._ended], daemon=True).start()
         return self
+
+    def _is_wanted(self) -> bool:
+        return _interactive() if self._show is None else self._show
 
     def _tick(self, ended: threading.Event) -> None:
         while not ended.wait(_TICK):
@@ -72,7 +74,7 @@ class Progress:
                 self._bar.set_postfix_str(note, refresh=False)
                 self._bar.update(amount)
             elif time.perf_counter() >= self._due:
-                self._show = bool(self._show) or _interactive()
+                self._show = self._is_wanted()
                 if self._show:
                     from tqdm import tqdm
 

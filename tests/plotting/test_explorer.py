@@ -87,12 +87,12 @@ def in_browser(monkeypatch):
     """An explorer, and a function that sends it one of the messages that a browser would."""
     manager = FigureCanvasWebAggCore.new_manager(Figure((8.1, 5.2)), 0)
     monkeypatch.setattr("matplotlib.pyplot.figure", lambda **_: manager.canvas.figure)
-    explorer = st.explore([[0, 0], [4, 4], [3, 2.5], [3, 3]], ["no", "yes", "yes", "no"])
+    explorer = st.explore([[0, 0], [4, 4], [4, 0], [1, 3], [3, 1], [3, 3]], [0, 1, 0, 1, 1, 0])
     manager.canvas.draw()
 
     def send(kinds, point, control=None, held=False):
         ax = explorer.controls[control].ax if control else explorer.ax
-        x, y = ax.transData.transform(point)
+        x, y = (ax.transAxes if control == "exact" else ax.transData).transform(point)
         message = {"x": x, "y": explorer.figure.bbox.height - y, "button": 0, "modifiers": []}
         for kind in kinds.split():
             manager.handle_json(message | {"type": kind, "buttons": int(held)})
@@ -120,7 +120,7 @@ def test_a_drag_ends_if_the_button_was_released_outside(in_browser):
     send("button_press", (0.5, 0.5), "step", held=True)
     send("figure_leave", (3, 0.5), "step", held=True)
     send("motion_notify " + CLICK, (2, 2))
-    assert (len(explorer.X), explorer.machine.solution.status) == (5, "converged")
+    assert (len(explorer.X), explorer.machine.solution.status) == (7, "converged")
 
 
 @pytest.mark.skipif(matplotlib.__version_info__ < (3, 10), reason="its events have no `buttons`")
@@ -136,10 +136,8 @@ def test_a_drag_goes_on_if_the_button_is_still_down(in_browser):
 def test_a_double_click_is_two_clicks(in_browser):
     explorer, send = in_browser
     send(DOUBLE_CLICK, (0.5, 0.5), "step")
-    assert (explorer.machine.solution.status, explorer.machine.solution.iterations) == (
-        "max_iter",
-        2,
-    )
+    solution = explorer.machine.solution
+    assert (solution.status, solution.iterations) == ("max_iter", 2)
     send(CLICK, (0.5, 0.5), "finish")
     assert explorer.machine.solution.converged
     send(DOUBLE_CLICK, (1, 0.5), "C")

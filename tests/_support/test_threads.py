@@ -167,6 +167,8 @@ def test_every_backend_gives_the_same_results(backend, tmp_path):
 def test_multiprocessing_shares_the_cores_and_keeps_finished_rounds(monkeypatch):
     class Interrupted(st.ErrorEstimate):
         def estimate(self, machine):
+            if Path("again").exists():
+                return 5
             if machine.kernel.gamma == 10:  # the third chain, and so the second round
                 raise KeyboardInterrupt
             return _threads.available(None)
@@ -179,3 +181,6 @@ def test_multiprocessing_shares_the_cores_and_keeps_finished_rounds(monkeypatch)
     ):
         search.fit(X, Y)
     assert search.errors[:, :2].tolist() == [[4, 4], [4, 4]]
+    Path("again").touch()
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert search.fit(X, Y).errors.tolist() == [[4, 4, 5], [4, 4, 5]]

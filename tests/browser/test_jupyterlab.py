@@ -141,8 +141,10 @@ def test_the_whole_explorer_shows_on_a_small_screen(lab, style):
         return [box.left + 1, box.right - 1].flatMap(x => [box.top + 1, box.bottom - 1].map(
             y => document.elementFromPoint(x, y)?.tagName))"""
     assert lab.browser.execute_script(corners_show, lab.wait_for(CANVAS)) == ["CANVAS"] * 4
-    mouse.to((2.9, 0.5), "C").do("click").to((1, 0.5))
-    assert lab.ask("explorer.machine.C") > 500
+    before = mouse.pixels()
+    mouse.to((2.9, 0.5), "C").do("click")
+    lab.eventually(lambda: mouse.pixels() != before)
+    lab.eventually(lambda: lab.ask("explorer.machine.C") > 500)
 
 
 def test_after_a_reload_its_canvas_shows_the_same_explorer_again(lab):
@@ -166,7 +168,7 @@ def test_without_ipympl_the_explorer_says_what_to_install(lab):
 
 
 def test_still_pictures_show_after_an_explorer_that_came_first(lab):
-    lab.run("explorer = st.explore()", "explorer.machine.plot();")
+    Mouse(lab, "explorer = st.explore()", "explorer.machine.plot();")
     assert len(lab.eventually(lambda: lab.find(".jp-RenderedImage img"))) == 1
 
 

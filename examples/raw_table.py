@@ -3,7 +3,8 @@
     python examples/raw_table.py [penguins.csv]
 
 The file is that of the Palmer penguins (Gorman; Horst, Hill and Gorman), with text columns and
-gaps. Without it, a made-up table of the same form is used. It needs pandas, and writes penguins.npz.
+gaps. Without it, a made-up table of the same form is used. It needs pandas. It writes a file
+penguins.npz.
 """
 
 import sys

@@ -19,8 +19,8 @@ def cell_text(value: Any) -> str:
 
 
 def readable(value: float, sign: str = "") -> str:
-    """About three digits, with no power of ten for an everyday number such as a price."""
-    return f"{value:{sign},.0f}" if 100 <= abs(value) < 1e12 else f"{value:{sign}.3g}"
+    """About four digits, with no power of ten for an everyday number such as a price."""
+    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
 
 
 def rounded(values: Sequence[float], error: float) -> list[str]:

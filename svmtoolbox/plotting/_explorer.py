@@ -23,7 +23,7 @@ _STANDARD_EXTENT = 4.0  # of standardised values, roughly
 _FEW = 100  # rows, on which the exact leave-one-out error is quick
 _SIZE = 8.1, 5.2  # inches. It fits a cell of JupyterLab on a screen of 1280 by 720 pixels.
 _TEXTS_AT = (0.012, 0.988), (0.012, 0.072), (LEFT, 0.28), (MIDDLE, 0.28)
-_GLYPHS = {"o": "●", "^": "▲", "s": "■"}
+_GLYPHS = {"o": "●", "^": "▲", "s": "■", "D": "◆"}
 
 
 def explore(

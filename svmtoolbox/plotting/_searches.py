@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array
+from .._support import Array, readable
 from ..selection.searches import SearchResults
 from ._legend import add_legend
 from ._style import RED, axes, colours, label, name_ticks, setting, short
@@ -31,22 +31,24 @@ def positions(axis: Any, values: list[Any]) -> Array:
 
 
 def plot_search(found: SearchResults, ax: Any = None) -> Any:
-    """The error over the first two parameters that vary, with a star on the best point."""
+    """The score over the first two parameters that vary, with a star on the best point."""
     ax = axes(ax)
     (_draw_grid if found.axes else _draw_points)(found, ax)
     tried = (each for each in found.params.items() if each[0] in found.table.columns)
     best = ", ".join(f"{name} = {short(value)}" for name, value in tried)
-    loss = f" by {found.loss}" if found.loss else ""
-    label(ax, title=textwrap.fill(f"Least error {found.error:.4g}{loss}, at {best}", 64))
+    name, score = found.as_score(found.error)
+    label(ax, title=textwrap.fill(f"Best {name} {readable(score)}, at {best}", 64))
     return ax
 
 
-def _shading() -> dict[str, Any]:
-    """The style's colour map, reversed, and with most of its range near the least errors."""
+def _shading(found: SearchResults) -> dict[str, Any]:
+    """The style's colour map, with its top and most of its range for the best scores."""
     from matplotlib import colormaps, colors
 
     cmap = colormaps.get_cmap(setting("image.cmap"))
-    return {"cmap": cmap.reversed(), "norm": colors.PowerNorm(0.5)}
+    if found.as_score(1.0)[1] > found.as_score(0.0)[1]:
+        return {"cmap": cmap.reversed(), "norm": colors.PowerNorm(0.5)}
+    return {"cmap": cmap, "norm": colors.PowerNorm(2)}
 
 
 def _draw_points(found: SearchResults, ax: Any) -> None:
@@ -57,17 +59,18 @@ def _draw_points(found: SearchResults, ax: Any) -> None:
     if not shown:
         columns, shown = {"point": list(range(len(found.errors)))}, ["point"]
     at = [_scattered(axis, columns[name]) for axis, name in zip((ax.xaxis, ax.yaxis), shown)]
+    score, scores = found.as_score(found.errors)
     if len(shown) == 1:
-        at.append(found.errors)
+        at.append(scores)
         ax.plot(*at, "o", color=colours(1)[0])
-        label(ax, shown[0], "estimated error")
+        label(ax, shown[0], f"estimated {score}")
     else:
         order = np.argsort(-found.errors)  # of points that differ in a third parameter, the best
-        drawn = ax.scatter(*(each[order] for each in at), 70, found.errors[order], **_shading())
+        drawn = ax.scatter(*(each[order] for each in at), 70, scores[order], **_shading(found))
         label(ax, *shown)
         unjudged = np.isnan(found.errors)
         if has_bar := np.count_nonzero(~unjudged) > 1:  # the best point's error is in the title
-            ax.figure.colorbar(drawn, ax=ax, label="estimated error")
+            ax.figure.colorbar(drawn, ax=ax, label=f"estimated {score}")
         if unjudged.any():
             crosses = ax.plot(
                 *(each[unjudged] for each in at), "x", color="grey", mew=1, zorder=0.5
@@ -89,14 +92,15 @@ def _draw_grid(found: SearchResults, ax: Any) -> None:
     shown = [name for name in names if len(found.axes[name]) > 1][:2] or names[:1]
     place = dict(zip(names, found.place))
     errors = found.errors[tuple(slice(None) if name in shown else place[name] for name in names)]
+    score, scores = found.as_score(errors)
     if len(shown) == 1:
         x = positions(ax.xaxis, found.axes[shown[0]])
-        ax.plot(np.sort(x), errors[np.argsort(x)], "o-", color=colours(1)[0])
-        ax.plot(x[place[shown[0]]], found.error, **_STAR)
-        label(ax, shown[0], "estimated error")
+        ax.plot(np.sort(x), scores[np.argsort(x)], "o-", color=colours(1)[0])
+        ax.plot(x[place[shown[0]]], found.as_score(found.error)[1], **_STAR)
+        label(ax, shown[0], f"estimated {score}")
     else:
-        style = {"origin": "lower", "aspect": "auto", **_shading()}
-        ax.figure.colorbar(ax.imshow(errors.T, **style), ax=ax, label="estimated error")
+        style = {"origin": "lower", "aspect": "auto", **_shading(found)}
+        ax.figure.colorbar(ax.imshow(scores.T, **style), ax=ax, label=f"estimated {score}")
         ax.plot(*(place[name] for name in shown), **_STAR)
         for axis, name in zip((ax.xaxis, ax.yaxis), shown):
             name_ticks(axis, found.axes[name])

@@ -40,7 +40,7 @@ def test_summaries_as_text_and_html():
     for shown, facts in [
         (machine, ["formulation", "kernel", "|I|", "|J|", "margin", "objective", "status", "time"]),
         (machine.solution, ["converged", "duality gap"]),
-        (search, ["best scale", "best error"]),
+        (search, ["best scale", "best accuracy"]),
         (st.compare_trainers(machine, X, Y), ["ActiveSet", "kkt_violation"]),
     ]:
         assert all(fact in pretty(shown) and fact in shown._repr_html_() for fact in facts)

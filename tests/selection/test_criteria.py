@@ -258,3 +258,31 @@ def test_a_loss_that_cannot_take_the_weights_is_told_what_to_do():
     svm = st.SupportVectorMachine().fit(rows, labels, 1 + np.arange(40) % 2)
     with pytest.raises(TypeError, match="a loss for each row"):
         st.CrossValidation(loss=lambda y, predicted: np.mean(y != predicted)).estimate(svm)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "name", "scoring"),
+    [
+        (st.SupportVectorMachine, {}, "accuracy", "accuracy"),
+        (st.SupportVectorMachine, {"loss": "auc"}, "auc", "roc_auc"),
+        (st.SupportVectorMachine, {"scoring": "f1"}, "f1", "f1"),
+        (st.SupportVectorRegression, {}, "rmse", "neg_root_mean_squared_error"),
+        (st.SupportVectorRegression, {"loss": "absolute_error"}, "mae", "neg_mean_absolute_error"),
+    ],
+)
+def test_a_search_shows_the_score_that_people_know(kind, options, name, scoring):
+    rows, y = st.datasets.moons(100, noise=0.4)
+    y, folds = (
+        y * (1 if kind is st.SupportVectorMachine else 3e4),
+        [(np.r_[:100:2], np.r_[1:100:2])],
+    )
+    order = np.random.default_rng(0).permutation(100)
+    rows, y = rows[order], y[order]
+    search = st.GridSearch(
+        kind(), [{"scale": False}], criterion=st.CrossValidation(folds=folds, **options)
+    )
+    wanted = abs(cross_val_score(kind(scale=False), rows, y, cv=folds, scoring=scoring)[0])
+    assert search.fit(rows, y).results[name] == pytest.approx([wanted], rel=2e-3)
+    assert f"best {name}" in str(search)
+    assert "e+" not in str(search)
+    assert search.plot().get_ylabel() == f"estimated {name}"

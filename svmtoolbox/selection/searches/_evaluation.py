@@ -251,7 +251,7 @@ class Evaluation:
         }
         finish = self._finish(self._machines[best])
         shape = tuple(map(len, self._axes.values())) or errors.shape
-        return SearchResults(
+        found = SearchResults(
             table=Table(columns | outcomes),
             errors=errors.reshape(shape).copy(),
             params=self._settled | points[best] | finish,
@@ -264,6 +264,9 @@ class Evaluation:
             settings=settings,
             loss=loss_name(self.criterion),
         )
+        name, scores = found.as_score(errors)
+        found.table = Table(columns | {"error": errors, name: scores} | outcomes)
+        return found
 
     def _finish(self, best: Any) -> dict[str, Any]:
         """The further parameters that make the best machine predict as the criterion intends."""

@@ -15,6 +15,7 @@ from ..._support import (
     at_most,
     check_count,
     not_fitted,
+    readable,
     snapshot,
     warn,
 )
@@ -228,7 +229,8 @@ class Search(Summarised, ModelSelection, ABC):
         """A `Table` with a row for each point.
 
         It gives the point's parameters, error, status and seconds, and the standard error of that
-        error over the folds.
+        error over the folds. After the error comes the score that it stands for, such as
+        "accuracy", "auc" or "rmse".
         """
         return self._found.table
 
@@ -287,9 +289,9 @@ class Search(Summarised, ModelSelection, ABC):
         dropped = sum(status.startswith(DROPPED) for status in found.table["status"])
         counts = {"were dropped early": dropped, "have no result": missing - dropped}
         others = " and ".join(f"{count} {fate}" for fate, count in counts.items() if count)
-        return {f"best {name}": value for name, value in found.params.items()} | {
-            "best error": found.error,
-            **({"loss": found.loss} if found.loss else {}),
+        name, score = found.as_score(found.error)
+        return {f"best {key}": value for key, value in found.params.items()} | {
+            f"best {name}": f"{readable(score)} (hopeful: `assess` gives a fair figure)",
             "points": f"{found.errors.size}" + f", of which {others}" * bool(others),
             "time": f"{found.seconds:.3g} s",
         }

@@ -71,7 +71,7 @@ from .selection.estimates import (
     XiAlpha,
 )
 from .selection.searches import AdaptiveSearch, Evaluation, GradientSearch, GridSearch, Search
-from .solver import Batch, DualProblem, Solution, Subproblem, TrainingState
+from .solver import Batch, DualProblem, Solution, Subproblem, TrainingState, fetch_row
 from .trainers import (
     SMO,
     ActiveSet,
@@ -168,6 +168,7 @@ __all__ = [
     "datasets",
     "explain",
     "explore",
+    "fetch_row",
     "load",
     "plot_estimates",
     "plot_kkt",

@@ -17,7 +17,7 @@ from ._arrays import (
     scatter,
     stack,
 )
-from ._display import Summarised, listed, readable, rounded
+from ._display import Summarised, counted, listed, readable, rounded
 from ._exceptions import (
     ConvergenceWarning,
     NotFittedError,

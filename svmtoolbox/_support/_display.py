@@ -31,6 +31,10 @@ def rounded(values: Sequence[float], error: float) -> list[str]:
     return [f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}" for value in values]
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listed(items: Array, most: int = 8) -> str:
     """The first few items, as text."""
     rest = f", ... ({len(items)} in all)" if len(items) > most else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array, listed
+from .._support import Array, counted, listed, warn
 from ..data import target_name, without_notices
 from ..fitting import Data, with_targets
 from ..machines import Machine
@@ -44,8 +44,8 @@ def assess(
         rows as a test set.
     positive
         The class that f1 and average precision are about. With two classes it is by default 1 or
-        True where the labels are of that kind, and else the rarer. With more, they are means over
-        the classes.
+        True where the labels are of that kind, and else the rarer by weight. With more, they are
+        means over the classes.
 
     Examples
     --------
@@ -72,11 +72,13 @@ def assess(
         data, labels = divided.data, task.labels(divided.data)
         unweighted, known = np.flatnonzero(data.weights == 0), data
         tested = divided.each(model, lambda m, rows, X: (rows, outputs(m, X, labels)), unweighted)
-        how = f"{len(tested)} folds" + ", with the search inside each" * (model is not machine)
+        how = counted(len(tested), "fold") + ", with the search inside each" * (
+            model is not machine
+        )
     sought = _sought(task.labels(known)[list(task.sought(known, positive))], labels)
     outcomes, predictions = _gathered(tested, data, task.truth(data.y), labels, sought)
-    how = f"{how}; {len(np.unique(outcomes.rows)):,} rows"
-    how += f" in {len(np.unique(outcomes.units)):,} groups" * (groups is not None)
+    how = f"{how}; {counted(len(np.unique(outcomes.rows)), 'row')}"
+    how += f" in {counted(len(np.unique(outcomes.units)), 'group')}" * (groups is not None)
     return Assessment(f"{model!r}, on {how}", outcomes, predictions, task.quantile, target_name(y))
 
 
@@ -101,6 +103,8 @@ def _on_test_set(
             raise ValueError(
                 f"No label in y is among the machine's classes, {listed(model.classes)}."
             )
+        if len(unknown := np.setdiff1d(labels, model.classes)):
+            warn(f"y has labels that the machine does not know: {listed(unknown)}.")
         labels = np.union1d(labels, model.classes)
     with without_notices():  # the first prediction has given them
         return data, labels, [(np.arange(count), outputs(machine, X, labels))]

@@ -105,6 +105,8 @@ class Assessment(Summarised, Storable):
         labels, sought = self._outcomes.labels, self._outcomes.sought
         if len(labels):
             facts["positive"] = labels[sought[0]] if len(sought) == 1 else "each class in turn"
+        if len(labels) and "auc" not in self.scores:
+            facts["not defined"] = "auc and average_precision, which need two classes in a fold"
         if len(worst := self.worst_rows(5)):
             facts["worst rows"] = listed(worst["row"])
         return facts

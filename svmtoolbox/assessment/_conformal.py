@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from .._support import Array, Parameterised, Summarised, check_number, not_fitted, snapshot
+from .._support import Array, Parameterised, Summarised, check_number, not_fitted, snapshot, warn
 from ..io import Archive, load, save
 from ..machines import Machine, is_stock
 from ._calibration import Calibration, band, label_scores
@@ -100,6 +100,8 @@ class Conformal(Summarised, Parameterised):
         """What each fold fits: the machine, or its forms for a low and a high quantile."""
         tail = (1 - self.coverage) / 2
         for name in {"quantile", "machine__quantile"} & self.machine.get_params().keys():
+            if self.machine.get_params()[name] != 0.5:
+                warn("Conformal fits the quantiles that it needs. Yours serves predict alone.")
             return [copy.copy(self.machine).set_params(**{name: q}) for q in (tail, 1 - tail)]
         return [self.machine]
 
@@ -113,7 +115,9 @@ class Conformal(Summarised, Parameterised):
         if count < (needed := self.coverage / (1 - self.coverage)) - 1e-9:
             kind = "rows" if data.groups is None else "groups"
             here = np.count_nonzero(units)
-            worth = f", whose uneven weights count as {count:.1f}" * bool(count < here - 0.05)
+            worth = f", whose uneven weights or sizes count as {count:.1f}" * bool(
+                count < here - 0.05
+            )
             raise ValueError(
                 f"coverage={self.coverage:g} needs at least {math.ceil(needed - 1e-9)} {kind}, but "
                 f"there are too few: {here}{worth}."

@@ -56,10 +56,16 @@ def explain(machine: Any, X: Any, background: Any = None, *, rounds: int = 8) ->
     if n * width * len(model.binary_models) > _MOST_VALUES:
         raise ValueError(f"That is over {_MOST_VALUES:,} values. Explain fewer rows at a time.")
     if background is None:
-        model.require_all_rows("a default background")
+        if not model.has_all_rows:
+            raise ValueError(
+                "This machine no longer holds its training rows. Pass some as background."
+            )
         others = _sample(trained)
     else:
-        others = form = _read(machine, background, rows)  # whose schema has every category
+        try:
+            others = form = _read(machine, background, rows)  # whose schema has every category
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"background must hold rows, in the same form as X: {error}") from None
     weights, is_own = others.weights / others.weights.sum(), not is_stock(machine)
 
     def f(A: Rows) -> Array:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array, Summarised, Table, check_count, readable
+from .._support import Array, Summarised, Table, check_count, counted, readable
+from ..data import without_notices
 from ..fitting import Data
 from ..machines import Machine, is_stock, transforms_data
 from ..pickles import Storable
@@ -36,8 +37,8 @@ class Explanation(Summarised, Storable):
     >>> from svmtoolbox import SupportVectorMachine, datasets, explain
     >>> X, y = datasets.iris()
     >>> why = explain(SupportVectorMachine().fit(X, y), X)
-    >>> why.values.shape, why.outputs[0], int(why.importance.argmax())
-    ((150, 4, 3), ('setosa', 'versicolor'), 2)
+    >>> why.values.shape, why.outputs[0], why.importance.shape
+    ((150, 4, 3), ('setosa', 'versicolor'), (4,))
     """
 
     def __init__(
@@ -64,12 +65,13 @@ class Explanation(Summarised, Storable):
         """Its place. By default, of those about the row's predicted class, the closest call."""
         if not -len(self.values) <= check_count("row", row, -len(self.values)) < len(self.values):
             raise ValueError(f"row must be below {len(self.values)}, the rows that were explained.")
+        if output is not None and self.outputs is None:
+            raise ValueError("output is for many classes. This machine has only one f.")
+        for k, key in enumerate(self.outputs or () if output is not None else ()):
+            if output == key or (isinstance(key, tuple) and output == key[::-1]):
+                return k
         if output is not None:
-            if output not in (self.outputs or ()):
-                raise ValueError(
-                    f"output must be one of `outputs`, {self.outputs}, not {output!r}."
-                )
-            return (self.outputs or []).index(output)
+            raise ValueError(f"output must be one of `outputs`, {self.outputs}, not {output!r}.")
         if self.outputs is None:
             return 0
         f, model = self.values[row].sum(axis=0) + self.base, self._machine.model_
@@ -87,7 +89,8 @@ class Explanation(Summarised, Storable):
         """The machine's own account of one row: the training rows whose terms weigh most in its f.
 
         The `Table` gives each one's `row` number, its `y`, the `kernel` value between the two rows,
-        and its `term`: alpha y k, or alpha k in a regression. All the terms, less b, sum to f.
+        and its `term`: alpha y k, or alpha k in a regression. All the terms sum to f, less a
+        constant: that is b, unless the targets were standardised.
 
         Parameters
         ----------
@@ -134,21 +137,33 @@ class Explanation(Summarised, Storable):
 
         place, model = self._output(row, output), self._machine.model_
         key = (self.outputs or model.task.keys(model.classes))[place]
+        predicted = ""
         if model.task.has_classes:
-            name = (
-                f"f, for {key[1]} against {key[0]}" if isinstance(key, tuple) else f"f, for {key}"
-            )
+            name = f"f (− {key[0]}, + {key[1]})" if isinstance(key, tuple) else f"f (+ {key})"
+            with without_notices():
+                predicted = (
+                    f": {self._machine.predict(self._rows.like_given(self._rows.X[[row]]))[0]}"
+                )
         else:
             name = (model.given_data.schema.target or "y") if model.task.is_regression else "f"
         values, errors = (np.atleast_3d(each)[..., place] for each in (self.values, self.errors))
         return plot_explanation(
-            self, self._rows, values, errors[row], np.ravel(self.base)[place], name, row, column, ax
+            self,
+            self._rows,
+            values,
+            errors[row],
+            np.ravel(self.base)[place],
+            name,
+            row,
+            predicted,
+            column,
+            ax,
         )
 
     def _title_and_facts(self) -> tuple[str, dict[str, Any]]:
         error, importance = float(self.errors.max()), self.importance
         how = f"sampled, with standard errors up to {error:.2g}" if error else "exact"
-        title = f"Shapley values of {len(self.values):,} rows ({how}). Their mean size, by column:"
+        title = f"Shapley values of {counted(len(self.values), 'row')} ({how}), by their mean size"
         order = np.argsort(-importance, kind="stable")
         facts = {str(self.columns[j]): readable(importance[j]) for j in order[:_SHOWN]}
         rest = {f"the other {len(order) - _SHOWN:,}": readable(importance[order[_SHOWN:]].sum())}

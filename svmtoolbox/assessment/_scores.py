@@ -48,10 +48,13 @@ def class_scores(tested: Outcomes) -> Iterator[tuple[str, Score, float]]:
     yield "accuracy", _mean(is_right, W), shares.max()
     recalls = [_mean(is_right, W, codes == k) for k in present]
     yield "balanced_accuracy", _average(recalls), 1 / len(present)
+    if ranked := [k for k in sought if _folds_with_both(tested, k)]:
+        yield "auc", _average([_over_folds(_auc, tested, k) for k in ranked]), 0.5
+        precision = _average([_over_folds(_average_precision, tested, k) for k in ranked])
+        luck = float(np.mean([_luck(tested, k) for k in ranked]))
+        luck *= luck > standard_error(tested, precision[1]) / 2 and tested.folds.max() > 0
+        yield "average_precision", precision, shares[ranked].mean() + luck
     if len(present) > 1 and sought:
-        yield "auc", _average([_over_folds(_auc, tested, k) for k in sought]), 0.5
-        precisions = [_over_folds(_average_precision, tested, k) for k in sought]
-        yield "average_precision", _average(precisions), shares[sought].mean()
         calls = [(codes == k, tested.predictions == tested.labels[k]) for k in tested.sought]
         f1 = [_f1(is_in, is_called, W) for is_in, is_called in calls if (is_in | is_called).any()]
         # One class is best called always. Several are guessed in their proportions.
@@ -69,8 +72,7 @@ def _mean(values: Array, W: Array, among: Array | bool = True) -> Score:
 
 
 def _average(scores: Sequence[Score]) -> Score:
-    """Of those that are defined."""
-    values, derivatives = zip(*[each for each in scores if not np.isnan(each[0])] or scores)
+    values, derivatives = zip(*scores)
     return float(np.mean(values)), np.mean(derivatives, axis=0)
 
 
@@ -80,19 +82,34 @@ def _f1(is_in: Array, is_called: Array, W: Array) -> Score:
     return f1, (2 * (is_in & is_called) - f1 * counts) / (W * counts).sum()
 
 
+def _folds_with_both(tested: Outcomes, k: int) -> list[Array]:
+    """The entries of each fold that has rows in class k and outside it."""
+    is_in, folds = tested.codes == k, (tested.folds == fold for fold in np.unique(tested.folds))
+    return [np.flatnonzero(at) for at in folds if is_in[at].any() and not is_in[at].all()]
+
+
 def _over_folds(score: Callable[..., Score], tested: Outcomes, k: int) -> Score:
     """A ranking's mean over the folds that define it. Machines whose b differs cannot share one."""
     assert tested.evidence is not None
-    is_in, W = tested.codes == k, tested.weights
-    value, total, derivatives = 0.0, 0.0, np.zeros(len(W))
-    for at in (np.flatnonzero(tested.folds == fold) for fold in np.unique(tested.folds)):
-        if is_in[at].any() and not is_in[at].all():
-            own, derivatives[at] = score(
-                is_in[at], *by_rank(is_in[at], tested.evidence[at, k], W[at])
-            )
-            derivatives[at] *= W[at].sum()
-            value, total = value + own * W[at].sum(), total + W[at].sum()
-    return (value / total, derivatives / total) if total else (np.nan, derivatives * np.nan)
+    is_in, W, folds = tested.codes == k, tested.weights, _folds_with_both(tested, k)
+    found = [score(is_in[at], *by_rank(is_in[at], tested.evidence[at, k], W[at])) for at in folds]
+    shares, derivatives = np.array([W[at].sum() for at in folds]), np.zeros(len(W))
+    mean = float(np.average([value for value, _ in found], weights=shares))
+    for at, (value, own), share in zip(folds, found, shares / shares.sum()):
+        # A fold's rarer rows cannot differ from their own mean if they are few, so they are
+        # compared with that of all the folds.
+        rarer = is_in[at] == (2 * is_in[at].sum() <= len(at))
+        derivatives[at] = share * (own + rarer * (value - mean) / W[at][rarer].sum())
+    return mean, derivatives
+
+
+def _luck(tested: Outcomes, k: int) -> float:
+    """How far the average precision of a random order is above the class's share, in these
+    folds."""
+    folds = _folds_with_both(tested, k)
+    n, m = np.array([(len(at), np.count_nonzero(tested.codes[at] == k)) for at in folds]).T
+    harmonic = np.cumsum(1 / np.arange(1, n.max() + 1))[n - 1]
+    return float(np.average((n - m) * (harmonic - 1) / (n * (n - 1)), weights=n))
 
 
 def by_rank(is_in: Array, evidence: Array, W: Array) -> tuple[Array, Array, Array]:

@@ -165,4 +165,6 @@ def _with_exact_sum(
 
 def row_bounds(coefficients: Array, lower: Array, upper: Array) -> Array:
     """C_i: the size of the bound that each coefficient has moved towards."""
+    if not (lower.astype(bool) & upper.astype(bool)).any():  # as in classification, and far quicker
+        return np.asarray(upper - lower)
     return np.where((coefficients < 0) & (lower < 0) | (upper == 0), -lower, upper)

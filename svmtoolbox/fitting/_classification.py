@@ -163,20 +163,21 @@ class Classification(Task):
 
 def _pairs(codes: Array, one: int, others: Array, weights: Array) -> list[TrainingSet]:
     """The training set of one class with each of some others. The later class has y = +1."""
-    if len(others) <= 4:
+    if len(others) <= 2:
         members = [np.flatnonzero(((codes == one) | (codes == c)) & (weights > 0)) for c in others]
         signs = (
             np.where(codes[rows] == max(one, c), 1.0, -1.0) for rows, c in zip(members, others)
         )
         return [TrainingSet(rows, y, weights[rows]) for rows, y in zip(members, signs)]
-    n, place = len(codes), np.full(codes.max() + 1, -1)
+    bits, place = len(codes).bit_length(), np.full(codes.max() + 1, -1)
     place[others] = np.arange(len(others))
     place = np.where(weights > 0, place[codes], -1)
     mine = np.flatnonzero((codes == one) & (weights > 0))
     theirs = np.flatnonzero(place >= 0)
-    keys = np.append(place[theirs] * n + theirs, np.arange(len(others))[:, None] * n + mine)
-    pair, rows = np.divmod(np.sort(keys), n)
-    y, W = np.where(codes[rows] == np.maximum(others, one)[pair], 1.0, -1.0), weights[rows]
+    keys = np.append(place[theirs] << bits | theirs, np.arange(len(others))[:, None] << bits | mine)
+    keys.sort()
+    pair, rows = keys >> bits, keys & (2**bits - 1)
+    y, W = 2.0 * (codes[rows] == np.maximum(others, one)[pair]) - 1, weights[rows]
     edges = pair.searchsorted(np.arange(len(others) + 1)).tolist()
     return [TrainingSet(rows[i:j], y[i:j], W[i:j]) for i, j in itertools.pairwise(edges)]
 

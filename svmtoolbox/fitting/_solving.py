@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from .._support import Array, Progress, available, parallel_map
 from .._support.jit import clock
 from ..gram import Gram
-from ..solver import SMALL, judge
+from ..solver import SMALL, continued, judge
+from ..trainers import Trainer
+from ._batches import solve_together
 from ._binary_model import BinaryModel, TrainingSet, binary_model
 from ._merging import solve_merged
 from ._settings import FitSettings
-from ._small_problems import solve_small
 from ._warm_start import warm_start
 
 #: Rows. Smaller problems spend their time in Python, where threads only get in each other's way.
@@ -61,22 +65,31 @@ def solve_all(
     }
 
     # A lone problem is not worth compiling a batch's loops for, and a dear kernel keeps its rows.
-    if trainer.takes_batches and (len(sets) > 1 or (is_fold and not gram.stored_bytes)):
-        small = [k for k, each in enumerate(sets) if k not in solved and len(each.rows) <= SMALL]
-        parts = solve_small(
-            settings, gram, [sets[k] for k in small], [previous[k] for k in small], deadline
+    begun: dict[int, BinaryModel] = {}
+    if trainer.largest_in_batch and (len(sets) > 1 or (is_fold and not gram.stored_bytes)):
+        most = _most_rows_in_batch(trainer, gram, duplicates)
+        some = [k for k, each in enumerate(sets) if k not in solved and len(each.rows) <= most]
+        found = solve_together(
+            settings, gram, [sets[k] for k in some], [previous[k] for k in some], deadline
         )
-        solved |= {k: part for k, part in zip(small, parts) if part is not None}
+        for k, (part, is_final) in zip(some, found):
+            if part is not None:
+                (solved if is_final else begun)[k] = part
 
     def solve_one(k: int) -> BinaryModel:
         limited = settings
-        if (
-            trainer.max_time and len(left) > 1
-        ):  # the last still get a little, so that all are usable
-            limited = settings.with_trainer(
-                max_time=max(deadline - clock(), trainer.max_time / len(left) / 4)
-            )
-        return solve(limited, gram, sets[k], previous[k], is_same_kernel, duplicates)
+        if trainer.max_time and (
+            len(left) > 1 or k in begun
+        ):  # so that all are usable, each gets a little
+            least = trainer.max_time / len(left) / 4
+            limited = settings.with_trainer(max_time=max(deadline - clock(), least))
+        if k not in begun:
+            return solve(limited, gram, sets[k], previous[k], is_same_kernel, duplicates)
+        first = begun[k].solution
+        if trainer.max_iter:
+            limited = limited.with_trainer(max_iter=max(trainer.max_iter - first.iterations, 1))
+        part = solve(limited, gram, sets[k], begun[k], True, duplicates)
+        return replace(part, solution=continued(first, part.solution))
 
     left = [k for k in range(len(sets)) if k not in solved]
     if len(left) > 1:
@@ -86,6 +99,16 @@ def solve_all(
     elif left:  # its trainer shows its own progress
         solved[left[0]] = solve_one(left[0])
     return [solved[k] for k in range(len(sets))]
+
+
+def _most_rows_in_batch(trainer: Trainer, gram: Gram, duplicates: Array | None) -> int:
+    """A large batch needs a compiled kernel. It neither merges rows nor works on w."""
+    repeats = duplicates is not None and 2 * np.count_nonzero(
+        duplicates == np.arange(len(gram))
+    ) < len(gram)
+    if repeats or gram.evaluator.rank < SMALL:
+        return SMALL
+    return min(max(gram.largest_panel(True), SMALL), trainer.largest_in_batch)
 
 
 def counted_map(

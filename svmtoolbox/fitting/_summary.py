@@ -7,8 +7,8 @@ import numpy as np
 
 from .._support import Table, listed
 from ..data import NumberColumn, text_names
+from ._batches import headline
 from ._model import Model
-from ._small_problems import headline
 
 
 def preparation(model: Model) -> Table:

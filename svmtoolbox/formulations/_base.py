@@ -115,4 +115,5 @@ class Formulation(ABC):
 
 def signed_box(signs: Array, bounds: Array | float) -> tuple[Array, Array]:
     """The lower and upper bounds of beta = sign * alpha, for 0 <= alpha <= bounds."""
-    return np.where(signs > 0, 0.0, -bounds), np.where(signs > 0, bounds, 0.0)
+    far_ends = np.copysign(bounds, signs)
+    return np.minimum(far_ends, 0.0), np.maximum(far_ends, 0.0)

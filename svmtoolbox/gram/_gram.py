@@ -17,6 +17,7 @@ from ._shard import RemoteGradient
 from ._space import FeatureSpace, check_training_rows
 from ._stored import StoredRows
 
+_PANEL_BYTES = 2**21
 _LEAST_SERVED_NS = 5e5  # no backend answers sooner
 
 
@@ -207,6 +208,14 @@ class Gram(Storable):
         return engine.hold(A.remote(), rows, exact)
 
     # What follows is the `Evaluator`'s method of the same name, on some rows.
+
+    def panel_operands(self, float32: bool) -> Any:
+        return self.evaluator.panel_operands(self._prepared, float32)
+
+    def largest_panel(self, float32: bool) -> int:
+        """The most rows whose panel stays in the processor's cache, or zero if there is none."""
+        operands = None if self._served else self.panel_operands(float32)
+        return _PANEL_BYTES // max(operands[0][0].nbytes, 1) if operands else 0
 
     def float32_error(self, rows: Array) -> float:
         return self.evaluator.float32_error(self._prepared, rows)

@@ -21,27 +21,29 @@ class RowCache:
         The stored rows. Compiled loops read them here.
     slot
         The line that holds each row of the matrix, or -1.
+    owner, cursor
+        The row that each line holds, or -1; and the line to fill next, in an array of one.
     """
 
     def __init__(self, lines: Array, rows: int) -> None:
         self.lines, self.slot = lines, np.full(rows, -1)
-        self._owner, self._next = np.full(len(lines), -1), 0
+        self.owner, self.cursor = np.full(len(lines), -1), np.zeros(1, int)
         self._lock = threading.Lock()
 
     def keep(self, rows: Array, compute: Compute) -> None:
         """Store these rows while there is room. None is evicted, so threads may share the cache."""
         missing = np.unique(rows[self.slot[rows] < 0])
         with self._lock:
-            missing, first = missing[: len(self.lines) - self._next], self._next
-            self._next += len(missing)
+            missing, first = missing[: len(self.lines) - self.cursor[0]], self.cursor[0]
+            self.cursor[0] += len(missing)
         self._fill(missing, first, compute)
 
     def fetch(self, rows: Array, compute: Compute) -> None:
         """Store a few rows. The oldest rows make way."""
-        if self._next + len(rows) > len(self.lines):
-            self._next = 0
-        first, self._next = self._next, self._next + len(rows)
-        for evicted in self._owner[first : self._next].tolist():
+        if self.cursor[0] + len(rows) > len(self.lines):
+            self.cursor[0] = 0
+        first, self.cursor[0] = self.cursor[0], self.cursor[0] + len(rows)
+        for evicted in self.owner[first : self.cursor[0]].tolist():
             if evicted >= 0:
                 self.slot[evicted] = -1
         self._fill(rows, first, compute)
@@ -50,7 +52,7 @@ class RowCache:
         if len(rows):
             span = slice(first, first + len(rows))
             compute(rows, self.lines[span])
-            self._owner[span], self.slot[rows] = rows, np.arange(span.start, span.stop)
+            self.owner[span], self.slot[rows] = rows, np.arange(span.start, span.stop)
 
     def narrowed(self, kept: Array, lines: Array) -> "RowCache":
         """The cache of the square matrix on the rows and columns `kept`, which must be rising.
@@ -63,5 +65,5 @@ class RowCache:
         for start in range(0, len(old), 256):
             gather(self.lines, old[start : start + 256], columns, lines[start:])
         cache.slot[stored] = np.arange(len(stored))
-        cache._owner[: len(stored)], cache._next = stored, len(stored)
+        cache.owner[: len(stored)], cache.cursor[0] = stored, len(stored)
         return cache

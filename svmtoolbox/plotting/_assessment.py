@@ -40,7 +40,9 @@ def plot_assessment(
         (precision, "recall", "precision", "Average precision", "average_precision"),
     ]:
         panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        label(panel, x, y, f"{name} {scores.get(key, np.nan):.3f}")
+        label(
+            panel, x, y, f"{name} {scores[key]:.3f}" if key in scores else f"{name} is not defined"
+        )
     _draw_calibration(calibration, tested)
     entries = [(sample(color=palette[k], marker=""), tested.labels[k]) for k in tested.sought[:40]]
     sheet.add_legend([*entries, (sample(**_chance()), "chance, or ideal")])
@@ -73,8 +75,8 @@ def _draw_confusion(ax: Any, tested: Outcomes, target: str) -> None:
             j, i, text, ha="center", va="center", size="small" if len(names) < 7 else "xx-small"
         )
     ax.grid(False)
-    name_ticks(ax.xaxis, names)
-    name_ticks(ax.yaxis, tested.labels.tolist())
+    name_ticks(ax.xaxis, names, 26)
+    name_ticks(ax.yaxis, tested.labels.tolist(), 26)
     accuracy = np.trace(cells) / cells.sum()
     label(ax, f"predicted {target}", f"true {target}", f"Accuracy {accuracy:.3f}")
 

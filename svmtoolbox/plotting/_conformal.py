@@ -45,7 +45,8 @@ def _draw(
         sets = conformal.label_sets(X)
         is_covered = (sets & (y[:, None] == conformal.classes_)).any(axis=1)
         ax = _draw_sizes(axes(ax), sets.sum(axis=1), is_covered, weights)
-        note = ""
+        shares = {k: np.mean(is_covered[y == k]) for k in np.unique(y).tolist()}
+        note = f"and {min(shares.values()):.0%} of the class {min(shares, key=shares.__getitem__)}"
     else:
         ends, predicted = conformal.interval(X), conformal.predict(X)
         is_covered = (ends[:, 0] <= y) & (y <= ends[:, 1])
@@ -63,7 +64,7 @@ def _draw(
             order, along, note = np.argsort(predicted), np.arange(len(y)), ""
             x, ends, predicted = np.argsort(order), ends[order], predicted[order]
             label(ax := axes(ax), "rows, in the order of their predictions")
-        _draw_band(ax, along, ends, predicted, x, y, is_covered)
+        _draw_band(ax, along, ends, predicted, x, y, None if note else is_covered)
         label(ax, y=data.schema.target or "y")
     share, kind = np.average(is_covered, weights=weights), "training" if held is None else "test"
     title = f"Made for {100 * coverage:.4g}%, it covers {share:.1%} of the {kind} rows"
@@ -80,11 +81,21 @@ def _slice(conformal: Conformal, feature: Any, at: Any, held: HeldOut | None) ->
 
 
 def _draw_band(
-    ax: Any, along: Array, ends: Array, predicted: Array, x: Array, y: Array, is_covered: Array
+    ax: Any,
+    along: Array,
+    ends: Array,
+    predicted: Array,
+    x: Array,
+    y: Array,
+    is_covered: Array | None,
 ) -> None:
+    """Rows with other features than a slice's have other intervals, so they are not judged."""
     band = ax.fill_between(along, *ends.T, color=faint(colours(2)[1], 0.35), lw=0)
     line = ax.plot(along, predicted, color=ink(), lw=thickness(1.3), marker="")[0]
     style = {"s": np.clip(4000 / len(x), 3, 18), "linewidths": 0}
+    if is_covered is None:
+        rows = ax.scatter(x, y, color="grey", alpha=0.5, **style)
+        return add_legend(ax, [(line, "prediction"), (band, "interval"), (rows, "rows, projected")])
     inside = ax.scatter(x[is_covered], y[is_covered], color=colours(1)[0], **style)
     outside = ax.scatter(x[~is_covered], y[~is_covered], color=RED, marker="^", **style)
     add_legend(

@@ -8,8 +8,9 @@ from ._feasibility import balanced, magnifies_residuals
 from ._gradient import Start, distinct_rows
 from ._history import GOAL, History
 from ._problem import DualProblem, midpoint
-from ._solution import HISTORY, REMEDIES, Solution, combined, history_table
-from ._stack import SMALL, Stack
+from ._row_source import fetch_row
+from ._solution import HISTORY, REMEDIES, Solution, combined, continued, history_table
+from ._stack import LARGE, SMALL, Stack
 from ._stall import stalls
 from ._state import FINISHERS, TrainingState
 from ._subproblem import Subproblem

@@ -25,6 +25,7 @@ from ._solution import Solution
 from ._verdict import ALLOWED, verdict
 from ._window import WindowedGradient
 
+_FAR = 1e300
 _SPOT_CHECKS = 16  # gradients that are always computed afresh, in case an error was not foreseen
 
 
@@ -274,13 +275,15 @@ def duality_gap(g: Array, variables: Any, ridge: Array, multipliers: Array) -> f
     gap = 0.0
     for i in range(len(beta)):
         slope = g[i] - multipliers[group[i]] if len(multipliers) else g[i]
-        room = upper[i] - beta[i] if slope > 0 else beta[i] - lower[i]
         if len(ridge) and ridge[i] > 0:
+            room = upper[i] - beta[i] if slope > 0 else beta[i] - lower[i]
             step = min(room, abs(slope) / ridge[i])
             gap += step * (abs(slope) - ridge[i] * step / 2)
-        else:
-            gap += abs(slope) * room if slope else 0.0
-    return gap
+        else:  # with no branch on the sign, and no zero times infinity
+            gap += max(
+                slope * min(upper[i] - beta[i], _FAR), slope * max(lower[i] - beta[i], -_FAR)
+            )
+    return gap if gap < 1e-50 * _FAR else math.inf
 
 
 def _typical(bounds: Array, beta: Array) -> float:

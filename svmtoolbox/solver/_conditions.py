@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._support import Array, scatter
-from .._support.jit import compiled, helper
+from .._support.jit import compiled, helper, if_greater, lanes, largest, load, maximum, splat, total
 from ._gradient import Gradient
 from ._problem import DualProblem, midpoint
 
@@ -119,17 +119,27 @@ def find_extremes(g: Array, variables: Any, among: Array, top: Array, bottom: Ar
     """For each group, find max g over the variables that can rise and min g over those that can
     fall. Return how many can do both."""
     beta, lower, upper, group = variables
-    free = 0
+    free, done = 0, 0
+    highest, lowest = -inf, inf
+    if len(top) == 1 and len(among) == len(beta):  # all of them, so a pack at a time
+        tops, bottoms, counts = splat(g, -inf), splat(g, -inf), splat(g, 0.0)
+        done = len(beta) - len(beta) % lanes(g)
+        for i in range(0, done, lanes(g)):
+            value, gradient = load(beta, i), load(g, i)
+            can_rise = if_greater(load(upper, i), value, splat(g, 1.0), 0.0)
+            tops = maximum(if_greater(can_rise, 0.0, gradient, -inf), tops)
+            bottoms = maximum(if_greater(value, load(lower, i), 0.0 - gradient, -inf), bottoms)
+            counts = counts + if_greater(value, load(lower, i), can_rise, 0.0)
+        highest, lowest, free = largest(tops), -largest(bottoms), int(total(counts))
     for k in range(len(top)):
-        highest, lowest = -inf, inf
-        for place in range(len(among)):
-            i = np.uint64(among[place])  # so that no test for a negative index is compiled in
-            rises = (beta[i] < upper[i]) & (group[i] == k)
-            falls = (beta[i] > lower[i]) & (group[i] == k)
-            high, low = g[i] if rises else -inf, g[i] if falls else inf
+        for place in range(done, len(among)):
+            v = np.uint64(place if done else among[place])  # so no negative index is tested for
+            rises = (beta[v] < upper[v]) & (group[v] == k)
+            falls = (beta[v] > lower[v]) & (group[v] == k)
+            high, low = g[v] if rises else -inf, g[v] if falls else inf
             highest, lowest = high if high > highest else highest, low if low < lowest else lowest
             free += rises & falls
-        top[k], bottom[k] = highest, lowest
+        top[k], bottom[k], highest, lowest = highest, lowest, -inf, inf
     return free
 
 

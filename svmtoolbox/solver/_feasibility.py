@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._support import EPSILON, Array, scatter
-from .._support.jit import compiled
+from .._support.jit import compiled, helper
 from ._problem import DualProblem
 
 
@@ -37,12 +37,26 @@ def is_plainly_feasible(variables: Any, totals: Array, largest: float) -> bool:
             nearest = min(above if above else math.inf, below if below else math.inf)
         largest = abs(beta[i]) if abs(beta[i]) > largest else largest
     for number in range(len(totals)):
-        residual = -totals[number]
-        for i in range(len(beta)):
-            residual += beta[i] if group[i] == number else 0.0
+        residual = group_excess(beta, group, number, totals[number])[0]
         if not abs(residual) <= 1e-13 * max(largest, abs(totals[number])):
             return False
     return nearest > 1e-13 * largest
+
+
+@helper
+def group_excess(beta: Array, group: Array, number: int, total: float) -> tuple[float, float]:
+    """How far a group's sum is above its total, and the largest of those terms.
+
+    The sum is compensated, since sorted classes pile up a large partial sum that would round it.
+    """
+    excess, lost, size = -total, 0.0, abs(total)
+    for i in range(len(beta)):
+        if beta[i] != 0 and group[i] == number:
+            after = excess + beta[i]
+            added = after - excess
+            lost += (excess - (after - added)) + (beta[i] - added)
+            excess, size = after, max(size, abs(beta[i]))
+    return excess + lost, size
 
 
 def broken_constraint(problem: DualProblem, beta: Array, largest: float) -> str | None:

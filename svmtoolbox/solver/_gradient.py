@@ -1,7 +1,7 @@
 """The variables of a dual problem, and its gradient, kept up to date with a known error."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,27 @@ def distinct_rows(rows: Array, count: int) -> tuple[Array, Array]:
     is_used = np.zeros(count, bool)
     is_used[rows] = True
     return is_used.nonzero()[0], (is_used.cumsum() - 1)[rows]
+
+
+def float32_error(problem: DualProblem, rows: Array, tol: float) -> float:
+    """That of a kernel value on the problem's `rows`, or zero if float32 could not resolve
+    `tol`."""
+    error, unit = problem.gram.float32_error(rows), problem.unit or 1.0
+    widths = problem.upper - problem.lower
+    widths = widths[widths < np.inf]
+    widest, typical = float(widths.max(initial=0)), float(widths.sum()) / len(problem)
+    in_range = 1e-12 < max(widest, 1) * unit < 1e12 and not 0 < widest <= 1e-12
+    in_range = in_range and np.abs(problem.linear).max() < 1e12
+    return error if in_range and error < math.inf and error * typical < tol * unit else 0.0
+
+
+def error_of_steps(steps: Any, g: Array, beta: Array, largest_value: float) -> Any:
+    """The typical rounding error in a gradient g that has been updated so many times in float32.
+
+    Several problems may each have a line.
+    """
+    size = np.abs(g).max(axis=-1) + 1 + np.abs(beta).max(axis=-1) * largest_value
+    return 2.0**-25 * np.sqrt(steps + 1) * size
 
 
 class Gradient:
@@ -139,16 +160,8 @@ class Gradient:
 
     def allow_float32(self, tol: float) -> None:
         """Update in float32, unless the problem is small or float32 could not resolve `tol`."""
-        problem, unit = self._problem, self._problem.unit or 1.0
-        if len(problem) <= 512:
-            return
-        error, widths = self._gram.float32_error(problem.rows), problem.upper - problem.lower
-        widths = widths[widths < np.inf]
-        widest, typical = float(widths.max(initial=0)), float(widths.sum()) / len(problem)
-        in_range = 1e-12 < max(widest, 1) * unit < 1e12 and not 0 < widest <= 1e-12
-        in_range = in_range and np.abs(problem.linear).max() < 1e12
-        if in_range and error < math.inf and error * typical < tol * unit:
-            self.float32_error = error
+        if len(self._problem) > 512:
+            self.float32_error = float32_error(self._problem, self._problem.rows, tol)
 
     @property
     def float32(self) -> bool:
@@ -195,6 +208,13 @@ class Gradient:
         moved, change, before = self._assign(self.active, values)
         self.values[self.active] = gradient
         self._account_for(moved, change, before, steps)
+
+    def accept_float32(self, values: Array, change_in_gradient: Array, steps: int) -> None:
+        """The same, where the updates were in float32."""
+        by_values = product_error(self.float32_error, values - self.beta[self.active])
+        self.accept(values, gradient := self.values[self.active] + change_in_gradient, steps)
+        by_steps = error_of_steps(steps, gradient, values, self.largest_value)
+        self.noise = math.hypot(self.noise, by_values, by_steps)
 
     def _assign(self, variables: Array, values: Array) -> tuple[Array, Array, Array]:
         """Set beta. Return the variables that differ, their change, and their gradient before."""

@@ -1,6 +1,7 @@
 """The kernel values of subproblems: a working set's whole block, or a cache of rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from .._support import Array
 from .._support.jit import aligned, padded
 from ..gram import RowCache
 from ._certificate import Certificate
+from ._row_source import cache_bytes, collect_evaluations, row_source
 from ._subproblem import Subproblem
 
 #: Up to this many variables, computing the whole matrix is quicker than fetching it row by row.
@@ -26,13 +28,20 @@ class KernelBlocks:
         self._buffer: Array = np.zeros(0)
         self._block: Array = self._buffer
         self._cache: RowCache | None = None
+        self._source: Any = None
 
     def subproblem(self, variables: Array | None) -> Subproblem:
         if variables is None:
             cache = self._cache_for(active := self._certificate.gradient.active)
-            return Subproblem(self._certificate, active, cache.lines, cache.slot, self._fetch)
+            fetching = self._fetch, self._source
+            return Subproblem(self._certificate, active, cache.lines, cache.slot, *fetching)
         K = self._block_for(variables)
         return Subproblem(self._certificate, variables, K, np.arange(len(K)))
+
+    def count_evaluations(self) -> None:
+        """Add those of the rows that a compiled loop has fetched."""
+        if self._source is not None:
+            self._gram.evaluations += collect_evaluations(self._source)
 
     def _follow(self, variables: Array) -> tuple[int, int]:
         """Turn to other variables. Return the height and the width of their matrix."""
@@ -70,21 +79,38 @@ class KernelBlocks:
         return self._block
 
     def _cache_for(self, active: Array) -> RowCache:
-        """The cache of rows over the active variables. After shrinking, it keeps its rows."""
-        old, before = self._cache, self._variables
+        """The cache of rows over the active variables. After shrinking, it keeps dear rows."""
+        is_rough = self._certificate.gradient.float32 and self.fetches_in_loop(True)
+        dtype, old, before = np.float32 if is_rough else np.float64, self._cache, self._variables
+        old = old if old is not None and old.lines.dtype == dtype else None
         if old is not None and np.array_equal(active, before):
             return old
         if old is None:
-            n = padded(len(self._problem) + self._extra)
-            self._reserve(int(min(max(0.8 * self._memory / 8, 4 * n), n * n)), 0, np.float64)
+            n, memory = padded(len(self._problem) + self._extra), 0.8 * self._memory
+            memory = cache_bytes(self._gram, memory) if self.fetches_in_loop(is_rough) else memory
+            self._reserve(int(min(max(memory / dtype().itemsize, 4 * n), n * n)), 0, dtype)
         height, width = self._follow(active)
         lines = self._buffer[: min(len(self._buffer) // width, width) * width].reshape(-1, width)
-        if old is not None and len(active) < len(before) and np.isin(active, before).all():
+        is_part = (
+            old is not None and len(active) < len(before) and not self.fetches_in_loop(is_rough)
+        )
+        if old is not None and is_part and np.isin(active, before).all():
             kept = np.append(np.searchsorted(before, active), [len(before)] * self._extra)
             self._cache = old.narrowed(kept.astype(int), lines)
         else:
             self._cache = RowCache(lines, height)
+        self.count_evaluations()
+        ridge, self._source = self._problem.ridge, None
+        if height <= self._gram.largest_panel(is_rough):
+            rows, sizes = self._problem.rows[active][None], np.array([len(active)])
+            ridge = np.zeros((0, 0)) if ridge is None else ridge[active][None]
+            operands = self._gram.panel_operands(is_rough)
+            self._source = row_source(operands, self._cache, rows, sizes, ridge)
         return self._cache
+
+    def fetches_in_loop(self, float32: bool) -> bool:
+        """Whether a subproblem on all the variables has a `source`."""
+        return len(self._problem) + self._extra <= self._gram.largest_panel(float32)
 
     def _fetch(self, subproblem: Subproblem, wanted: Sequence[int]) -> float:
         """Compute missing rows, and return roughly how many nanoseconds that took."""

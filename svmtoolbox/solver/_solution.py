@@ -1,7 +1,7 @@
 """What a trainer returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -137,6 +137,25 @@ class Solution(Summarised, Storable):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """IPython prefers a class's own repr to a base's summary, unless this is here."""
         super()._repr_pretty_(printer, cycle)
+
+
+def continued(first: Solution, second: Solution) -> Solution:
+    """The second solution, with the costs of the first, from which it started."""
+    rows = [np.column_stack([each.history[name] for name in HISTORY]) for each in (first, second)]
+    rows[1][:, :3] += rows[0][-1, :3]
+    later = second.stages or [(second.algorithm, second.iterations)]
+    return replace(
+        second,
+        iterations=first.iterations + second.iterations,
+        kernel_evaluations=first.kernel_evaluations + second.kernel_evaluations,
+        seconds=first.seconds + second.seconds,
+        history=history_table(np.vstack(rows)),
+        algorithm=f"{first.algorithm}, then {second.algorithm}",
+        stages=(
+            (first.algorithm, first.iterations),
+            *((n, first.iterations + k) for n, k in later),
+        ),
+    )
 
 
 def combined(parts: Sequence[Solution], seconds: float) -> Solution:

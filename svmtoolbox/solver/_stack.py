@@ -1,16 +1,18 @@
 """Solving many small problems in batches, and judging each."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
-from .._support import Array, parallel_map
+from .._support import Array, available, checkpoint, parallel_map
 from .._support.jit import clock, compiled
 from ..gram import Gram
 from ._batch import Batch
 from ._certificate import duality_gap
 from ._feasibility import is_plainly_feasible
-from ._gradient import distinct_rows
+from ._gradient import distinct_rows, float32_error
+from ._large_batch import LargeBatch
 from ._problem import DualProblem
 from ._rounding import rounding_bounds
 from ._solution import Solution, history_table
@@ -19,8 +21,10 @@ from ._verdict import verdict
 #: The most variables in a problem of a batch.
 SMALL = 512
 _BATCH_VALUES = 2**18  # in the kernel blocks of a batch, which then stay in the processor's cache
-_PATIENCE = 200  # steps a variable, beyond which another method would be quicker
-_MOST_ROUNDS = 8
+#: The same, for a trainer that fetches its rows.
+LARGE = 8192
+_LARGE_BATCH = 2**14  # variables
+_MOST_ROUNDS = 8  # in which a problem is reported as solved, and is found not to be
 _STATUSES = None, "converged", "max_iter", "max_time"
 _CONVERGED, _MAX_ITER, _MAX_TIME = 1, 2, 3
 
@@ -64,9 +68,14 @@ class Stack:
         """Each problem's, or None if it is no plain case and is left for `Trainer.solve`."""
         return [_STATUSES[number] for number in self._statuses.tolist()]
 
-    def solve(self, trainer: BatchTrainer, deadline: float) -> None:
+    def has_gained(self, k: int) -> bool:
+        """Whether problem k is large, and has taken steps that another method can go on from."""
+        return bool(self._steps[k] and self.edges[k + 1] - self.edges[k] > SMALL)
+
+    def solve(self, trainer: BatchTrainer, largest: int, deadline: float) -> None:
+        """Those of up to `largest` variables."""
         began, problem, sizes = clock(), self.problem, self.edges[1:] - self.edges[:-1]
-        if len(problem.totals) == 0 or sizes.max() > SMALL:
+        if len(problem.totals) == 0 or sizes.min() > largest:
             return
         gram = problem.gram.view(trainer.threads)
         rows, places = distinct_rows(problem.rows, len(gram))
@@ -74,45 +83,69 @@ class Stack:
         self._centring_terms = gram.centring_term(rows)[places]
         if not self._magnitudes.max() < 1e50:
             return
-        is_shared = len(rows) ** 2 <= min(2 * sizes.dot(sizes), trainer.memory_mb * 2**16)
-        shared = (gram.block(rows, rows), places, places) if is_shared else None
-        room = np.empty((2, len(problem)), int)
+        name, is_late = type(trainer).__name__, lambda: clock() > deadline
+        if (small := np.flatnonzero(sizes <= SMALL)).size:
+            is_shared = len(rows) ** 2 <= min(
+                2 * np.square(sizes[small]).sum(), trainer.memory_mb * 2**16
+            )
+            shared = (gram.block(rows, rows), places, places) if is_shared else None
+            room = np.empty((2, len(problem)), int)
 
-        def solve_some(numbers: Array) -> None:
-            spans = self._spans[numbers]
-            kernel = shared or _blocks(gram, problem.rows, spans, *room)
-            batch = Batch(problem, self.beta, spans, kernel, type(trainer).__name__)
-            self._solve_batch(batch, numbers, trainer, clock() > deadline)
+            def solve_small(numbers: Array) -> None:
+                spans = self._spans[numbers]
+                kernel = shared or _blocks(gram, problem.rows, spans, *room)
+                batch = Batch(problem, self.beta, spans, kernel, name)
+                self._solve_batch(batch, numbers, trainer, is_late)
 
-        parallel_map(solve_some, _in_batches(sizes), gram.threads if is_shared else 1)
+            batches = _in_batches(small, sizes, lambda n: _BATCH_VALUES // (n + 4) ** 2)
+            parallel_map(solve_small, batches, gram.threads if is_shared else 1)
+        large = np.flatnonzero((SMALL < sizes) & (sizes <= largest))
+        if len(large) and (error := float32_error(problem, rows, trainer.tol)):
+            diagonal = gram.diagonal(rows)[places] + (0 if problem.ridge is None else problem.ridge)
+            memory = trainer.memory_mb * 2**20 / available(gram.threads)
+
+            def solve_large(numbers: Array) -> int:
+                own, spans = gram.view(gram.threads), self._spans[numbers]
+                batch = LargeBatch(problem, self.beta, spans, name, own, diagonal, error, memory)
+                self._solve_batch(batch, numbers, trainer, is_late)
+                return own.evaluations
+
+            batches = _in_batches(large, sizes, lambda n: min(_LARGE_BATCH // n, len(large) // 6))
+            gram.evaluations += sum(parallel_map(solve_large, batches, gram.threads))
+        del self._magnitudes, self._centring_terms
         self._evaluations = -(-gram.evaluations // len(sizes))
         self._seconds = (clock() - began) / len(sizes)
 
     def _solve_batch(
-        self, batch: Batch, numbers: Array, trainer: BatchTrainer, is_late: bool
+        self, batch: Batch, numbers: Array, trainer: BatchTrainer, is_late: Callable[[], bool]
     ) -> None:
-        most = batch.sizes * (1 if is_late else _PATIENCE)  # past max_time, one step a variable
-        limit = 0 * most + _MAX_TIME * is_late
+        most, most_at_once = batch.patience()
+        limit = 0 * most
         if trainer.max_iter is not None:
             limit[most >= trainer.max_iter] = _MAX_ITER
             most = np.minimum(most, int(trainer.max_iter))
-        steps, (objectives, violations, multipliers) = 0 * most, batch.measure(trainer.tol)
+        steps, failures = 0 * most, 0 * most
+        objectives, violations, multipliers = batch.measure(trainer.tol, steps)
         self._first_objectives[numbers], self._first_violations[numbers] = objectives, violations
-        for _ in range(_MOST_ROUNDS):
-            batch.steps_left = np.maximum(most - steps, 0) * (violations > batch.tolerances)
+        while True:
+            checkpoint()
+            if is_late():  # one step a variable still makes a usable machine
+                limit[most > batch.sizes], most = _MAX_TIME, np.minimum(most, batch.sizes)
+            is_open = (violations > batch.tolerances) & (failures < _MOST_ROUNDS)
+            batch.steps_left = np.clip(most - steps, 0, most_at_once).astype(int) * is_open
             if not np.count_nonzero(batch.steps_left):
                 break
             batch.aims[batch.steps_left == 0] = np.inf
             taken = trainer.batch_steps(batch)
             if taken is None:
                 raise TypeError("batch_steps must return how many iterations each problem took.")
-            steps += taken
-            objectives, violations, multipliers = batch.measure(trainer.tol)
+            steps, failures = steps + taken, failures + (taken < batch.steps_left)
+            objectives, violations, multipliers = batch.measure(trainer.tol, steps)
 
         problem, statuses, gaps = self.problem, limit * (steps >= most), np.empty(len(batch))
         ridge = gaps[:0] if problem.ridge is None else problem.ridge
         terms = problem.linear, problem.lower, problem.upper, problem.group, ridge
-        found = batch.beta, batch.gradient, batch.tolerances, multipliers
+        found = batch.beta, batch.checked_gradient, batch.errors, batch.tolerances, multipliers
         results = self.beta, self.gradient, self.errors, statuses, gaps
         sizes = self._magnitudes, self._centring_terms
         _judge_each(self._spans[numbers], terms, problem.totals, sizes, found, results)
@@ -122,12 +155,12 @@ class Stack:
         self.algorithm = batch.algorithm
 
     def solution(self, k: int) -> Solution:
-        """The solution of problem k, which must have a status."""
+        """The solution of problem k. One that has no status has only used up its steps."""
         at, steps = slice(*self._spans[k]), self._steps.item(k)
         first = 0, 0, 0, self._first_objectives[k], self._first_violations[k]
         last = steps, self._seconds, self._evaluations, self.objectives[k], self._violations[k]
         return Solution(
-            status=str(_STATUSES[self._statuses[k]]),
+            status=_STATUSES[self._statuses[k]] or "max_iter",
             objective=self.objectives.item(k),
             duality_gap=self._gaps.item(k),
             kkt_violation=self._violations.item(k),
@@ -143,11 +176,11 @@ class Stack:
         )
 
 
-def _in_batches(sizes: Array) -> list[Array]:
-    """The problems' numbers, in groups of about the same size, so that little is padding."""
-    order, batches = (-sizes).argsort(kind="stable"), []
+def _in_batches(numbers: Array, sizes: Array, most_of: Callable[[int], int]) -> list[Array]:
+    """These problems, in groups of about the same size, so that little is padding."""
+    order, batches = numbers[(-sizes[numbers]).argsort(kind="stable")], []
     while len(order):
-        count = max(_BATCH_VALUES // (int(sizes[order[0]]) + 4) ** 2, 1)
+        count = max(most_of(int(sizes[order[0]])), 1)
         batches.append(order[:count])
         order = order[count:]
     return batches
@@ -175,7 +208,7 @@ def _judge_each(
     plainly negligible is left with none.
     """
     (linear, lower, upper, group, ridge), (magnitudes, centring_terms) = terms, sizes
-    betas, gradients, targets, multipliers = found
+    betas, gradients, more_errors, targets, multipliers = found
     all_beta, all_g, all_errors, statuses, gaps = results
     for k in range(len(spans)):
         at = slice(spans[k, 0], spans[k, 1])
@@ -188,6 +221,7 @@ def _judge_each(
         for i in range(len(beta)):
             errors[i] += abs(centring_terms[at][i]) * residual
             doubt = max(doubt, errors[i])
+            errors[i] += more_errors[k, i] if len(more_errors) else 0.0
         gaps[k] = duality_gap(g, variables, ridge[at], multipliers[k])
         if not (doubt <= 0.02 * targets[k] and is_plainly_feasible(variables, totals, 0.0)):
             statuses[k] = 0

@@ -293,10 +293,15 @@ class TrainingState(Storable):
     def accept(self, subproblem: Subproblem, steps: int) -> None:
         """Move to the point that a `subproblem` has reached. `steps` is how many steps it took."""
         variables = subproblem.variables
+        self._blocks.count_evaluations()
         beta, gradient = (each[: len(variables)] for each in (subproblem.beta, subproblem.gradient))
         if variables is self.active and gradient.dtype == np.float64:  # no other gradient is due
             self.working_set = variables
             self._gradient.accept(beta, gradient, steps)
+            self._certificate.update()
+        elif variables is self.active and subproblem.source is not None:
+            self.working_set = variables
+            self._gradient.accept_float32(beta, subproblem.gradient_change, steps)
             self._certificate.update()
         else:
             self._move(variables, beta)
@@ -319,6 +324,7 @@ class TrainingState(Storable):
             if steps < count or taken >= most or objective >= self._history.goal:
                 break
             violation = max(violation, 0.0) if is_whole else self.violation
+            self._blocks.count_evaluations()
             self._history.add(self.iterations + taken, objective, violation)
         self.accept(subproblem, taken)
         return taken
@@ -351,6 +357,11 @@ class TrainingState(Storable):
     def largest_subproblem(self) -> int:
         """The most variables whose whole kernel block fits in `memory`."""
         return math.isqrt(int(self.memory / (8 if self._gradient.float32 else 12)))
+
+    @property
+    def has_source(self) -> bool:
+        """Whether `subproblem()` has a `source`, so that a compiled loop can fetch its own rows."""
+        return self._blocks.fetches_in_loop(self._gradient.float32)
 
     def use_float64(self) -> None:
         """Keep the gradient in float64 from now on, as a method that solves equations needs."""

@@ -1,6 +1,7 @@
 """The dual problem on some of its variables, as plain arrays."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Subproblem:
     K, slot
         Variable i's row of the kernel matrix, with any ridge added, is ``K[slot[i]]``. If
         ``slot[i]`` is -1, the row is not there yet: call ``fetch(i)``.
+    source
+        With this, a compiled loop can get a missing row from `fetch_row`.
     gradient, diagonal
         The objective's gradient, and the diagonal of that matrix. Like each row of `K`, they are
         padded to a length that is a multiple of 32. All three are float32 while that is accurate
@@ -58,9 +61,10 @@ class Subproblem:
         K: Array,
         slot: Array,
         fetch: Callable[["Subproblem", Sequence[int]], float] | None = None,
+        source: Any = None,
     ) -> None:
         problem, conditions, count = certificate.problem, certificate.conditions, len(variables)
-        self.variables, self.K, self.slot = variables, K, slot
+        self.variables, self.K, self.slot, self.source = variables, K, slot, source
         self.groups, self.resolution = len(conditions.top), certificate.resolution
         self.is_due = False
         self._fetch, self._spent = fetch, 0.0
@@ -77,6 +81,12 @@ class Subproblem:
         if K.dtype == np.float32:  # only differences matter, so keep the digits for those
             g -= conditions.levels()[problem.group[variables]]
         self.gradient[:count], self.diagonal[:count] = g, certificate.diagonal[variables]
+        self._first_gradient = g
+
+    @property
+    def gradient_change(self) -> Array:
+        """Since it was made, in float64."""
+        return np.asarray(self.gradient[: len(self.variables)] - self._first_gradient)
 
     @property
     def violation(self) -> float:

@@ -13,7 +13,7 @@ from ._base import Trainer
 from ._chunking import STEPS_PER_VARIABLE, Chunking
 from ._coordinate_descent import CoordinateDescent
 from ._newton import Newton, newton_obstacle
-from ._smo import pair_steps_on_each
+from ._smo import SMO, pair_steps_on_each
 
 # Only their `steps` are used. The settings, such as tol and max_iter, are Automatic's own.
 _CHUNKING, _ACTIVE_SET = Chunking(), ActiveSet()
@@ -35,6 +35,11 @@ _SPARSE_NEWTON_LIMIT = 3000  # d^3 / n, below which Newton wins on sparse rows
 _COORDINATE_DENSITY = 0.05  # stored values in a row / d, below which coordinate descent wins
 _TRIAL_SHARE = 0.02  # of Newton's time, to spend first on pair steps if the winner is unclear
 _IDLE_ROUNDS = 12  # that fail to halve the violation, after which such a trainer is dropped
+
+# Starting with SMO.
+_MOST_FOR_SMO = 8192  # variables
+_DEAREST_FOR_SMO = 3.0  # nanoseconds for a kernel value
+_SMO_STEPS = 3  # for each variable, after which working sets take over
 
 # Leaving Chunking for ActiveSet.
 _PAIR_STEP_NS, _PAIR_SCAN_NS = 60, 0.3  # for a step, and for each variable in its working set
@@ -76,7 +81,7 @@ class Automatic(Trainer):
     'Newton'
     """
 
-    allows_float32 = allows_backend = True
+    allows_float32 = allows_backend = fetches_rows = True
 
     def steps(self, state: TrainingState) -> Iterator[int]:
         first_choice, trial = _trainer_on_w(state)
@@ -84,6 +89,8 @@ class Automatic(Trainer):
             yield from _chunk_until_it_crawls(state, may_leave_early=True, budget=trial)
         if first_choice:
             yield from _while_it_gains(state, state.hand_to(first_choice))
+        elif _suits_smo(state):
+            yield from state.hand_to(SMO(max_iter=_SMO_STEPS * len(state.problem)))
         yield from _chunk_until_it_crawls(state, may_leave_early=True)
         with suppress(FreeSetTooLarge):
             most_free = max(_MOST_FREE, _MOST_GROWTH * state.free_count)
@@ -117,6 +124,12 @@ def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
     if n > _LEAST_TO_COMMIT and stored is not None and stored < _COORDINATE_DENSITY * d:
         return _COORDINATES, 0.0
     return (_NEWTON, _TRIAL_SHARE * newton_ns) if is_tall else (None, 0.0)
+
+
+def _suits_smo(state: TrainingState) -> bool:
+    """On a few thousand variables, a scan of them all is quicker than a round of working sets."""
+    n, cost = len(state.problem), state.problem.gram.evaluator.cost
+    return _LEAST_TO_TRY < n <= _MOST_FOR_SMO and cost <= _DEAREST_FOR_SMO and state.has_source
 
 
 def _while_it_gains(state: TrainingState, rounds: Iterator[int]) -> Iterator[int]:

@@ -25,6 +25,8 @@ from ..gram import Backend
 from ..pickles import Default
 from ..solver import (
     GOAL,
+    LARGE,
+    SMALL,
     Batch,
     Certificate,
     DualProblem,
@@ -93,6 +95,9 @@ class Trainer(Parameterised, ABC):
     #: which may change between rounds, but keeps the free variables and the last working set.
     allows_backend = False
 
+    #: Whether its `batch_steps` can use `fetch_row`. It then gets larger problems too.
+    fetches_rows = False
+
     def __init__(
         self,
         *,
@@ -160,9 +165,10 @@ class Trainer(Parameterised, ABC):
         raise NotImplementedError
 
     @property
-    def takes_batches(self) -> bool:
-        """Whether it has `batch_steps`, from a class no older than its `steps` and `solve`."""
-        return _takes_batches(cast(Any, type(self)))
+    def largest_in_batch(self) -> int:
+        """The most variables in a problem for `batch_steps`. Zero unless it has that method, from a
+        class no older than its `steps` and `solve`."""
+        return _largest_in_batch(cast(Any, type(self)), self.fetches_rows)
 
     def supports(self, problem: DualProblem) -> bool:
         """Whether this trainer applies to `problem`. If not, `solve` and `fit` raise an error."""
@@ -240,6 +246,9 @@ def _with_ending(rounds: Iterator[int], state: TrainingState, judge: Certificate
 
 
 @lru_cache(64)
-def _takes_batches(kind: type) -> bool:
-    batches, *others = (defining_class(kind, name) for name in ("batch_steps", "steps", "solve"))
-    return batches is not Trainer and all(issubclass(batches, other) for other in others)
+def _largest_in_batch(kind: type, fetches_rows: bool) -> int:
+    names = "batch_steps", "fetches_rows", "steps", "solve"
+    batches, promise, *others = (defining_class(kind, name) for name in names)
+    if batches is Trainer or not all(issubclass(batches, other) for other in others):
+        return 0
+    return LARGE if fetches_rows and issubclass(promise, batches) else SMALL

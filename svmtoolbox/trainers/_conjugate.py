@@ -14,6 +14,7 @@ import numpy as np
 
 from .._support import Array
 from .._support.jit import compiled, dot, fma, helper, lanes, load, store
+from ..solver import fetch_row
 from .parts import Outcome, partner, set_masks, update_and_scan
 
 
@@ -26,6 +27,8 @@ def no_direction(width: int) -> tuple[Array, ...]:
 def conjugate_steps(
     K: Array,
     slot: Array,
+    source: Any,
+    problem: int,
     diagonal: Array,
     g: Array,
     variables: Any,
@@ -52,10 +55,10 @@ def conjugate_steps(
             step, idle_groups, violation = 0.0, idle_groups + 1, max(violation, top - bottom)
             continue
         i, idle_groups, violation = worst, 0, 0.0
-        if slot[i] < 0:
+        if slot[i] < 0 and not fetch_row(source, problem, i, i):
             return steps, gained, top - bottom, i, i, True
         j = partner(g, i, K[slot[i]], diagonal, no_fall[group], least_curvature, second_order)
-        if slot[j] < 0:
+        if slot[j] < 0 and not fetch_row(source, problem, j, i):
             return steps, gained, top - bottom, i, j, True
 
         # Make the direction conjugate to the last one.

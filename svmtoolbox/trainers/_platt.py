@@ -13,6 +13,7 @@ import numpy as np
 
 from .._support import Array
 from .._support.jit import add_multiple, compiled, helper
+from ..solver import fetch_row
 from .parts import Outcome, move_pair, set_masks, update_and_scan
 
 _MOST_VISITS = 5e7  # to a variable, in one compiled call
@@ -31,6 +32,8 @@ def first_sweep(multipliers: Array) -> tuple[Array, Array]:
 def platt_steps(
     K: Array,
     slot: Array,
+    source: Any,
+    problem: int,
     diagonal: Array,
     g: Array,
     variables: Any,
@@ -61,8 +64,9 @@ def platt_steps(
 
         if second >= 0:
             i, j = (first, second) if g[first] > g[second] else (second, first)
-            if slot[i] < 0 or slot[j] < 0:
-                return steps, gained, abs(excess), i, j, True
+            for k, other in (i, j), (j, i):
+                if slot[k] < 0 and not fetch_row(source, problem, k, other):
+                    return steps, gained, abs(excess), i, j, True
             K_i, K_j = K[slot[i]], K[slot[j]]
             curvature = max((diagonal[i] - K_i[j]) + (diagonal[j] - K_i[j]), least_curvature)
             step, gain = move_pair(i, j, g[i] - g[j], curvature, variables)

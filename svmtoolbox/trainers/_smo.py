@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._support import EPSILON, Array, check_choice, store_arguments
-from .._support.jit import compiled, lanes
+from .._support import Array, check_choice, store_arguments
+from .._support.jit import aligned, compiled, lanes
 from ..gram import Backend
-from ..solver import Batch, Subproblem, TrainingState
+from ..solver import Batch, Subproblem, TrainingState, fetch_row
 from ._base import DEFAULT_TOL, Trainer
 from ._conjugate import conjugate_steps, no_direction
 from ._platt import first_sweep, platt_steps
@@ -103,6 +103,8 @@ class SMO(Trainer):
 def pair_steps(
     K: Array,
     slot: Array,
+    source: Any,
+    problem: int,
     diagonal: Array,
     g: Array,
     variables: Any,
@@ -129,11 +131,11 @@ def pair_steps(
 
         # Select its partner, j.
         i, idle_groups, violation = worst, 0, 0.0
-        if slot[i] < 0:
+        if slot[i] < 0 and not fetch_row(source, problem, i, i):
             return steps, gained, top - bottom, i, i, True
         K_i = K[slot[i]]
         j = partner(g, i, K_i, diagonal, no_fall[group], least_curvature, second_order)
-        if slot[j] < 0:
+        if slot[j] < 0 and not fetch_row(source, problem, j, i):
             return steps, gained, top - bottom, i, j, True
         K_j = K[slot[j]]
 
@@ -161,31 +163,39 @@ def step_on_worst_pairs(state: TrainingState) -> int:
 
 def pair_steps_on_each(batch: Batch) -> Array:
     """Take second-order pair steps on each problem of a batch, and return how many."""
-    taken, width = np.zeros(len(batch), int), batch.beta.shape[1]
-    work = np.arange(width), np.empty(width), np.empty((2, batch.groups, width))
+    taken, g = np.zeros(len(batch), int), batch.gradient
+    masks = aligned(2 * batch.groups * g.shape[1], g.dtype.type).reshape(2, batch.groups, -1)
+    kernel = batch.K, batch.slot, batch.diagonal, float(np.finfo(g.dtype).eps)
     variables = batch.beta, batch.lower, batch.upper, batch.group
     limits = batch.aims, batch.tolerances, batch.steps_left
-    _step_on_each(batch.K, batch.gradient, variables, batch.sizes, limits, work, taken)
+    _step_on_each(kernel, batch.source, g, variables, batch.sizes, limits, masks, taken)
     return taken
 
 
 @compiled
 def _step_on_each(
-    K: Array, gradient: Array, each: Any, sizes: Array, limits: Any, work: Any, taken: Array
+    kernel: Any,
+    source: Any,
+    gradient: Array,
+    each: Any,
+    sizes: Array,
+    limits: Any,
+    masks: Array,
+    taken: Array,
 ) -> None:
-    (aims, tolerances, steps_left), (slot, diagonal, masks) = limits, work
+    (K, slots, diagonals, epsilon), (aims, tolerances, steps_left) = kernel, limits
     for k in range(len(sizes)):
         n, largest = sizes[k], 0.0
-        g = gradient[k, : n + -n % lanes(diagonal)]
+        g = gradient[k, : n + -n % lanes(gradient)]
         variables = each[0][k, :n], each[1][k, :n], each[2][k, :n], each[3][k, :n]
         for i in range(len(g)):
-            diagonal[i] = K[k, i, i] if i < n else 0.0
-            largest = max(largest, abs(diagonal[i]))
-            for group in range(masks.shape[1]):
+            largest = max(largest, abs(diagonals[k, i]))
+        for group in range(masks.shape[1]):
+            for i in range(len(g)):
                 masks[0, group, i] = masks[1, group, i] = np.inf
         aim, most = aims[k], steps_left[k]
         # On the very smallest, three more digits cost next to nothing.
-        for _ in range(2 if n <= 128 and aim < tolerances[k] else 1):
-            arrays = K[k], slot, diagonal, g, variables, masks
-            taken[k] += pair_steps(*arrays, EPSILON * largest + 1e-300, n > 0, aim, most)[0]
+        for _ in range(2 if n <= 128 and aim < tolerances[k] else int(most > 0)):
+            arrays = K[k % len(K)], slots[k], source, k, diagonals[k], g, variables, masks
+            taken[k] += pair_steps(*arrays, epsilon * largest + 1e-300, n > 0, aim, most)[0]
             aim, most = 1e-3 * aim, min(max(30 * n, 1000), steps_left[k] - taken[k])

@@ -114,7 +114,10 @@ def test_folds_give_cross_val_predicts_rows_and_the_mean_of_the_rankings():
 
 def test_the_baselines_are_those_of_the_best_constant():
     y = np.where(np.arange(150) < 30, "rare", "usual")
-    found, always = st.assess(SVM(probability=True), X, y), np.full(150, "rare")
+    found, always = (
+        st.assess(SVM(probability=True).fit(X, y), X, y, folds=None),
+        np.full(150, "rare"),
+    )
     assert found.baselines == pytest.approx(
         {
             "accuracy": 0.8,
@@ -192,7 +195,7 @@ def test_spoilt_labels_are_the_worst_rows(machine):
 def test_a_detector_is_assessed_against_labels():
     rows, y = np.vstack([X, X[:10] + 9]), np.repeat([1, -1], [150, 10])
     found = st.assess(st.OneClassMachine(nu=0.1), rows, y)
-    assert (found.scores["auc"] > 0.97, found.baselines["average_precision"]) == (True, 1 / 16)
+    assert (found.scores["auc"] > 0.97, "positive           -1" in str(found)) == (True, True)
     with pytest.raises(ValueError, match="against y"):
         st.assess(st.OneClassMachine(), X, None)
 
@@ -200,7 +203,8 @@ def test_a_detector_is_assessed_against_labels():
 def test_a_test_set_may_lack_a_class_or_have_a_new_one():
     rows, y = drawn(MANY, 100, 0)
     y = np.where(y == 0, 9, y)
-    found = st.assess(MANY, rows, y, folds=None)
+    with pytest.warns(UserWarning, match="does not know: 9"):
+        found = st.assess(MANY, rows, y, folds=None)
     assert found.scores["accuracy"] == pytest.approx(np.mean(MANY.predict(rows) == y))
     assert np.isfinite(list(found.scores.values())).all()
     assert "auc" not in st.assess(FITTED, X[Y > 0], Y[Y > 0], folds=None).scores
@@ -242,3 +246,21 @@ def test_the_pictures_show_the_scores():
     np.testing.assert_allclose(
         found.plot()[1].collections[0].get_offsets().sum(axis=1).sum(), X[:, 0].sum()
     )
+
+
+@pytest.mark.parametrize(("positives", "folds"), [(5, 5), (40, 20)])
+def test_on_noise_small_folds_do_not_beat_the_baselines(positives, folds):
+    noise, y = np.random.default_rng(0).normal(size=(20, 100, 4)), np.arange(100) < positives
+    found = [st.assess(SVM(), rows, y, folds=folds) for rows in noise]
+    for name in "auc", "average_precision":
+        leads = np.array([each.scores[name] - each.baselines[name] for each in found])
+        errors = np.array([each.standard_errors[name] for each in found])
+        assert abs(leads.mean()) < errors.mean()
+        assert 0.6 < errors.mean() / leads.std() < 1.7
+
+
+def test_a_ranking_that_no_fold_defines_is_left_out():
+    found = st.assess(SVM(), X[::5], Y[::5], folds=30)
+    assert list(found.scores) == ["accuracy", "balanced_accuracy", "f1"]
+    assert "not defined" in str(found)
+    assert found.plot()[1].get_title() == "AUC is not defined"

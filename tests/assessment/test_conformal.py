@@ -127,7 +127,7 @@ def test_too_few_rows_are_refused():
     for arguments, cause in [
         ((x[:8], y[:8]), "at least 9 rows, but there are too few: 8"),
         ((x, y, None, np.arange(40) % 5), "at least 9 groups"),
-        ((x, y, np.r_[100, np.ones(39)]), "uneven weights count as 1.9"),
+        ((x, y, np.r_[100, np.ones(39)]), "uneven weights or sizes count as 1.9"),
     ]:
         with pytest.raises(ValueError, match=cause):
             st.Conformal(SVR()).fit(*arguments)

@@ -134,7 +134,9 @@ def test_many_classes_add_an_axis_of_binary_machines(kernel, multiclass):
     np.testing.assert_allclose(why.values[1], wanted, atol=1e-9)
     assert why.outputs == list(svm.machines)
     assert why.to_frame().shape == (2, 4 * len(parts))
-    assert f"{svm.predict(X[:1, :4])[0]}" in why.plot()[1].get_xlabel()
+    reasons, predicted = why.plot()[1], svm.predict(X[:1, :4])[0]
+    assert f" {predicted}" in reasons.get_xlabel()
+    assert reasons.get_title().startswith(f"Row 0: {predicted}\n")
 
 
 @given(some.integers(17, 120), some.sampled_from([0.3, 1, 10]), some.integers(0, 99))
@@ -223,14 +225,15 @@ def test_strings_are_one_column():
 def test_bad_input_is_named():
     svm = SVM().fit(X, Y)
     for call, cause in [
-        (lambda: st.explain(svm.strip(), X), "default background"),
+        (lambda: st.explain(svm.strip(), X), "Pass some as background"),
+        (lambda: st.explain(svm, X, Y), "background must hold rows"),
         (lambda: st.explain(svm, X[:, :3]), "expecting 7"),
         (
             lambda: st.explain(SVM(kernel=st.Precomputed()).fit(X @ X.T, Y), X @ X.T),
             "kernel matrix",
         ),
         (lambda: st.explain(svm, X[:2]).plot(row=2), "row must be below 2"),
-        (lambda: st.explain(svm, X[:2]).training_rows(output="a"), "output must"),
+        (lambda: st.explain(svm, X[:2]).training_rows(output="a"), "only one f"),
     ]:
         with pytest.raises(ValueError, match=cause):
             call()

@@ -93,7 +93,10 @@ FIELDS = {
     "TrainingSet": "rows targets weights",
     "BinaryModel": "rows targets weights coefficients bounds outputs errors offset b solution tube",
     "Solution": "status objective duality_gap kkt_violation iterations kernel_evaluations "
-    "seconds beta history multipliers gradient gradient_errors algorithm",
+    "seconds beta history multipliers gradient gradient_errors algorithm stages",
+    "Curve": "points helpers status is_exact",
+    "Outcomes": "rows folds units y weights predictions labels sought evidence probabilities",
+    "Calibration": "machines scores shares coverage",
     "SearchResults": "table errors params error place best data seconds axes settings loss",
     "PathPieces": "machine results starts places values slopes settings",
 }

@@ -89,7 +89,7 @@ def test_pictures_of_model_selection():
     machine = st.SupportVectorMachine(loss="squared_hinge").fit(X, Y)
     grid = {"C": [1e-3, 1, 1e6], "scale": [False], "kernel": [st.Linear(), st.RBF()]}
     search = st.GridSearch(machine, grid).fit(X, Y)
-    assert np.array_equal(search.plot().images[0].get_array(), search.errors[:, 0].T)
+    assert np.array_equal(search.plot().images[0].get_array(), 1 - search.errors[:, 0].T)
     descent = st.GradientSearch(machine, ["C"]).fit(X, Y)
     assert np.array_equal(descent.plot().lines[0].get_ydata(), descent.errors)
     truth = st.plot_estimates(machine, "C", [1, 10]).lines[-1].get_ydata()

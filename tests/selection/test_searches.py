@@ -45,7 +45,7 @@ def test_each_point_equals_a_cold_fit(criterion):
     assert search.to_frame().columns.tolist() == [
         *grid,
         "error",
-        "accuracy",
+        *["accuracy"] * hasattr(criterion, "loss"),
         "status",
         "seconds",
         "standard_error",

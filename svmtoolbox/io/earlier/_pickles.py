@@ -198,6 +198,7 @@ _TO_VERSION_2: dict[str, Callable[[State], State]] = {
 }
 # A model used to hold its machine as `settings`, and paths and binary machines held only the model.
 _TO_VERSION_3: dict[str, Callable[[State], State]] = {
+    "Solution": _with(stages=()),
     "Model": lambda state: _renamed(state, "parts", "binary_models"),
     "Machine": lambda state: state | {"_at_fit": state.get("_model") and state["_model"].settings},
     "BinaryMachines": _around_model("_model", "_machine"),

@@ -8,6 +8,7 @@ from ._form import Form, evaluator_of, require_width
 from ._landmarks import whitening
 from ._lookup import LookupEvaluator, check_gram_matrix
 from ._nystroem_evaluator import NystroemEvaluator, choose_landmarks
+from ._panel import lay_out_panel, panel_row
 from ._scaling import drowning_feature, scaled_transform
 from ._sums import project
 from ._tiles import times_transposed

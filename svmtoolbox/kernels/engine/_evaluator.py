@@ -105,6 +105,10 @@ class Evaluator(ABC):
         """The matrix F with k(A, A) = F F', if the feature space has a finite dimension."""
         return None
 
+    def panel_operands(self, A: Any, float32: bool) -> tuple[Array, Array, Any] | None:
+        """What `panel_row` takes of A, if the kernel is a tile's formula on short dense rows."""
+        return None
+
     def array_form(self) -> ArrayForm | None:
         """The kernel in the array API, if it has such a form. Its rows must be placed as dense."""
         return None

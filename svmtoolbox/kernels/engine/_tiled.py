@@ -111,6 +111,12 @@ class TiledEvaluator(Evaluator):
         U, V = (A.float32, B.float32) if float32 else (A.float64, B.float64)
         return (U, A.offsets), (V, B.offsets), self._formula
 
+    def panel_operands(self, A: PlacedRows, float32: bool) -> tuple[Array, Array, Any] | None:
+        if A.is_sparse or A.matrix.shape[1] > tiles.STRETCH:
+            return None
+        left, _, formula = self._operands(A, A, float32)
+        return left[0], left[1], formula
+
     def fill(self, A: PlacedRows, rows: Array, B: PlacedRows, cols: Array, out: Array) -> None:
         self._run(A, rows, B, cols, tiles.NO_COEFFICIENTS, out, np.empty((len(rows), 0)))
 

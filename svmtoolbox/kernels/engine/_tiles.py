@@ -74,7 +74,7 @@ def _gather_columns(
 
 
 @helper
-def _finish(
+def finish(
     values: Array, count: int, offset: float, formula: Formula, weights: Array, out: Any, at: int
 ) -> None:
     """Turn one row of a tile into kernel values, and store them or add up their weighted sums."""
@@ -113,7 +113,7 @@ def _finish(
 
 
 @helper
-def _add_term(metric: int, u: Any, v: Any, partial: Any) -> Any:
+def add_term(metric: int, u: Any, v: Any, partial: Any) -> Any:
     if metric == DOT:
         return fma(u, v, partial)
     difference = v - u
@@ -128,10 +128,10 @@ def _four_sums(metric: int, u: Any, panel: Array, at: int, span: Any, start: Any
     s0 = s1 = s2 = s3 = start
     for k in range(np.uint64(span[0]), np.uint64(span[1])):
         pack = load(panel, at + np.int64(k) * lanes(panel))
-        s0 = _add_term(metric, u[0][k], pack, s0)
-        s1 = _add_term(metric, u[1][k], pack, s1)
-        s2 = _add_term(metric, u[2][k], pack, s2)
-        s3 = _add_term(metric, u[3][k], pack, s3)
+        s0 = add_term(metric, u[0][k], pack, s0)
+        s1 = add_term(metric, u[1][k], pack, s1)
+        s2 = add_term(metric, u[2][k], pack, s2)
+        s3 = add_term(metric, u[3][k], pack, s3)
         keep_order()
     return s0, s1, s2, s3
 
@@ -172,7 +172,7 @@ def dense_tiles(
             u = A[r0], A[r1], A[r2], A[r3]
             for j in range(0, count, step):
                 at, of_cols = j * features, load(offsets, j)
-                if stretch is None:  # each row's offset is left to `_finish`
+                if stretch is None:  # each row's offset is left to `finish`
                     s0, s1, s2, s3 = _four_sums(metric, u, panel, at, (0, features), of_cols)
                 else:
                     s0 = s1 = s2 = s3 = zero = splat(A, 0.0)
@@ -190,7 +190,7 @@ def dense_tiles(
                 values = tile[r * width : (r + 1) * width]
                 offset = a_offsets[rows[i + r]] if stretch is None else 0.0
                 out = block[i + r], sums[i + r]
-                _finish(values, count, offset, formula, weights, out, start)
+                finish(values, count, offset, formula, weights, out, start)
 
 
 def dense_layout(features: int, size: int) -> tuple[int, int | None]:
@@ -323,7 +323,7 @@ def sparse_tiles(
                         values[j] = _merged_distance(A, row, B, cols[start + j], metric)
                 for j in range(count, width):
                     values[j] = 0.0
-            _finish(values, count, 0.0, formula, weights, (block[i], sums[i]), start)
+            finish(values, count, 0.0, formula, weights, (block[i], sums[i]), start)
 
         for j in range(count):
             for q in range(v_starts[cols[start + j]], v_starts[cols[start + j] + 1]):

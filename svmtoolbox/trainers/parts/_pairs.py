@@ -1,7 +1,7 @@
 """What every loop of pair steps is made of: scans for the pair, its move, and fetching its rows.
 
 In the compiled code, `variables` is (beta, lower, upper, group). `masks` holds `no_rise` and
-`no_fall`, each with a line for every group.
+`no_fall`, each with a line for every group. `source` and `problem` are as in `fetch_row`.
 """
 
 from collections.abc import Callable
@@ -49,7 +49,7 @@ class PairLoop:
         # Where the curvature is not positive, a tiny one sends the step to a bound.
         smallest = float(np.abs(diagonal).min(initial=np.inf, where=diagonal != 0))
         least_curvature = float(np.finfo(g.dtype).eps) * (smallest if smallest < np.inf else 1e-10)
-        arrays = subproblem.K, subproblem.slot, diagonal, g, variables, masks
+        arrays = subproblem.K, subproblem.slot, subproblem.source, 0, diagonal, g, variables, masks
         self._arguments = *arrays, least_curvature, rule, float(aim)
 
     def __call__(self, most: int) -> tuple[int, float, float]:

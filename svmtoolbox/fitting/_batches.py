@@ -1,4 +1,4 @@
-"""Solving small training sets together, with as little Python for each as can be."""
+"""Solving training sets together, with as little Python for each as can be."""
 
 import math
 from collections import defaultdict
@@ -10,7 +10,7 @@ import numpy as np
 
 from .._support import Array
 from ..gram import CHECKED_SIGMAS, Gram
-from ..solver import Stack, TrainingState, magnifies_residuals
+from ..solver import SMALL, Stack, TrainingState, magnifies_residuals
 from ._binary_model import BinaryModel, TrainingSet, binary_model, row_bounds
 from ._settings import FitSettings
 from ._warm_start import stacked_start, warm_start
@@ -18,14 +18,15 @@ from ._warm_start import stacked_start, warm_start
 _MOST_VARIABLES = 2**20  # in one stack
 
 
-def solve_small(
+def solve_together(
     settings: FitSettings,
     gram: Gram,
     sets: Sequence[TrainingSet],
     previous: Sequence[BinaryModel | None],
     deadline: float,
-) -> list[BinaryModel | None]:
-    """The model of each set, or None for one that needs the trainer's own `solve`."""
+) -> list[tuple[BinaryModel | None, bool]]:
+    """Each set's model, and whether that is final. If not, the set needs the trainer's own `solve`,
+    which may start from the model if there is one."""
     trainer, count = settings.trainer, 1
     trainer.check_parameters()
     if settings.formulation.is_row_wise and sets:
@@ -35,7 +36,9 @@ def solve_small(
         p for at in stacks for p in _solve_stack(settings, gram, sets[at], previous[at], deadline)
     ]
     if trainer.callback is not None:  # a batch is one round, so it sees each problem at its end
-        for part, solution in ((p, p.solution) for p in parts if p and p.solution.iterations):
+        for part, solution in (
+            (p, p.solution) for p, is_final in parts if p and is_final and p.solution.iterations
+        ):
             problem = settings.pose(gram, part)
             trainer.callback(
                 TrainingState.at(problem, solution, trainer.tol, trainer.memory_for(problem))
@@ -49,7 +52,7 @@ def _solve_stack(
     sets: Sequence[TrainingSet],
     previous: Sequence[BinaryModel | None],
     deadline: float,
-) -> list[BinaryModel | None]:
+) -> list[tuple[BinaryModel | None, bool]]:
     """Pose the sets as one problem, and solve each one's own stretch of it."""
     formulation, rows = settings.formulation, [each.rows for each in sets]
     columns = rows, [each.targets for each in sets], [each.weights for each in sets]
@@ -64,18 +67,24 @@ def _solve_stack(
         edges, start = np.array([0, len(problem)]), np.zeros(len(problem))
         if previous[0] is not None and len(previous[0].rows):
             start = warm_start(previous[0], joined, problem, None).beta
-    stack = Stack(problem, edges, start)
+    stack, largest = Stack(problem, edges, start), settings.trainer.largest_in_batch
     if settings.trainer.supports(problem):
-        stack.solve(settings.trainer, deadline)
+        stack.solve(
+            settings.trainer, largest if problem.unit and largest > SMALL else SMALL, deadline
+        )
 
     def whole_part(k: int) -> BinaryModel:
         posed = problem if len(sets) == 1 else settings.pose(gram, sets[k])
         return binary_model(formulation, posed, sets[k], stack.solution(k), settings.trainer.tol)
 
-    if not formulation.is_row_wise or magnifies_residuals(problem):
-        return [whole_part(k) if status else None for k, status in enumerate(stack.statuses)]
-    results = _Results(joined, stack)
-    return [results.part(k, status) if status else None for k, status in enumerate(stack.statuses)]
+    is_plain = formulation.is_row_wise and not magnifies_residuals(problem)
+    results = _Results(joined, stack) if is_plain else None
+    return [
+        (results.part(k, status) if results else whole_part(k), True)
+        if status
+        else (whole_part(k) if stack.has_gained(k) else None, False)
+        for k, status in enumerate(stack.statuses)
+    ]
 
 
 def _by_stack(

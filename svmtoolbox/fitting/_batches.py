@@ -1,5 +1,6 @@
 """Solving training sets together, with as little Python for each as can be."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._support import Array
+from .._support.jit import clock
 from ..gram import CHECKED_SIGMAS, Gram
 from ..solver import SMALL, Stack, TrainingState, magnifies_residuals
 from ._binary_model import BinaryModel, TrainingSet, binary_model, row_bounds
@@ -16,6 +18,20 @@ from ._settings import FitSettings
 from ._warm_start import stacked_start, warm_start
 
 _MOST_VARIABLES = 2**20  # in one stack
+
+
+def most_rows_together(settings: FitSettings, gram: Gram, duplicates: Array | None = None) -> int:
+    """The largest training set for a batch. A large batch needs a compiled kernel, and neither
+    merges rows nor works on w."""
+    largest = settings.trainer.largest_in_batch
+    is_first = True if duplicates is None else duplicates == np.arange(len(gram))
+    if (
+        np.mean(is_first) < 0.5
+        or gram.evaluator.rank < SMALL
+        or not settings.formulation.is_row_wise
+    ):
+        return min(largest, SMALL)
+    return min(largest, max(gram.largest_panel(True), SMALL))
 
 
 def solve_together(
@@ -67,11 +83,9 @@ def _solve_stack(
         edges, start = np.array([0, len(problem)]), np.zeros(len(problem))
         if previous[0] is not None and len(previous[0].rows):
             start = warm_start(previous[0], joined, problem, None).beta
-    stack, largest = Stack(problem, edges, start), settings.trainer.largest_in_batch
+    stack = Stack(problem, edges, start)
     if settings.trainer.supports(problem):
-        stack.solve(
-            settings.trainer, largest if problem.unit and largest > SMALL else SMALL, deadline
-        )
+        stack.solve(settings.trainer, most_rows_together(settings, gram), deadline)
 
     def whole_part(k: int) -> BinaryModel:
         posed = problem if len(sets) == 1 else settings.pose(gram, sets[k])
@@ -85,6 +99,46 @@ def _solve_stack(
         else (whole_part(k) if stack.has_gained(k) else None, False)
         for k, status in enumerate(stack.statuses)
     ]
+
+
+def values_in_folds(
+    settings: FitSettings,
+    gram: Gram,
+    parts: Sequence[BinaryModel],
+    folds: Sequence[Array],
+    count: int,
+) -> Iterator[tuple[Array, Array]]:
+    """For a row-wise formulation: f on each row of each part, when its fold is held out.
+
+    A row is held out by bounds of zero, so its gradient gives its f. For a stack of parts at a
+    time, this yields those values end to end, and by part and fold, whether they were found.
+    """
+    largest, trainer = most_rows_together(settings, gram), settings.trainer
+    size = max(_MOST_VARIABLES // max(map(len, folds)), 1)
+    for at in (slice(first, first + size) for first in range(0, len(parts), size)):
+        *joined, start, f = (
+            np.concatenate(each)
+            for each in zip(
+                *(
+                    (p.rows, p.targets, p.weights, p.coefficients, p.outputs - p.offset)
+                    for p in parts[at]
+                )
+            )
+        )
+        whole, fold_of = settings.pose(gram, TrainingSet(*joined)), np.concatenate(folds[at])
+        sizes, found = np.array(list(map(len, folds[at]))), []
+        for fold in range(count):
+            problem, is_held = copy.copy(whole), fold_of == fold
+            problem.lower, problem.upper = (
+                np.where(is_held, 0.0, each) for each in (whole.lower, whole.upper)
+            )
+            stack = Stack(problem, np.append(0, sizes.cumsum()), start)
+            if trainer.supports(problem):
+                stack.solve(trainer, largest, clock() + (trainer.max_time or math.inf))
+            levels = stack.multipliers.sum(axis=1).repeat(sizes)
+            f[is_held] = (problem.linear - stack.gradient + levels)[is_held]
+            found.append([status is not None for status in stack.statuses])
+        yield f, np.transpose(found)
 
 
 def _by_stack(

@@ -11,10 +11,11 @@ from ..gram import Gram
 from . import _multiclass as multiclass
 from ._held_out import held_out_values
 from ._model import DetectionModel, Model
-from ._probability import couple, fit_sigmoid, logistic
+from ._probability import couple, fit_sigmoids, logistic
 from ._settings import FitSettings
 from ._threshold import best_threshold, positive_place
 
+_AT_ONCE = 2**14  # rows whose sigmoids are fitted together, which then stay in the cache
 _RESULTS = [field.name for field in fields(Model) if field.name != "settings"]
 
 
@@ -38,11 +39,20 @@ class ClassModel(Model):
         if not task.probability:
             return model
         rivals = 1 if self.scheme == "one-vs-rest" else len(self.classes) - 1
-        for part, f in zip(new, values):
-            weights = (
-                self.data.weights[part.rows] if task.probability == "natural" else part.weights
+        for first in range(0, len(new), size := _AT_ONCE // max(map(len, values), default=1) + 1):
+            parts, f = new[first : first + size], values[first : first + size]
+            is_natural = task.probability == "natural"
+            weights = [self.data.weights[p.rows] if is_natural else p.weights for p in parts]
+            is_positive = np.concatenate([part.targets for part in parts]) > 0
+            sizes = np.array(list(map(len, f)))
+            sigmoids.update(
+                zip(
+                    map(id, parts),
+                    fit_sigmoids(
+                        np.concatenate(f), is_positive, np.concatenate(weights), sizes, rivals
+                    ),
+                )
             )
-            sigmoids[id(part)] = fit_sigmoid(f, part.targets > 0, weights, rivals)
         return replace(
             model, sigmoids=np.array([sigmoids[id(part)] for part in self.binary_models])
         )
@@ -84,7 +94,7 @@ class ClassModel(Model):
         return facts
 
     def scores(self, f: Array) -> Array:
-        """A column per class, from a column of f per binary self. The largest wins."""
+        """A column per class, from a column of f per binary model. The largest wins."""
         if self.threshold is not None:
             return np.hstack([self.threshold - f, f - self.threshold])
         if self.sigmoids is not None:
@@ -98,7 +108,8 @@ class ClassModel(Model):
     def probabilities(self, f: Array) -> Array:
         if self.sigmoids is None:
             raise AttributeError("predict_proba needs a machine fitted with probability=True.")
-        z = f * self.sigmoids[:, 0] + self.sigmoids[:, 1]
+        z = f * self.sigmoids[:, 0]
+        z += self.sigmoids[:, 1]
         if len(self.classes) == 2:
             return logistic(np.hstack([-z, z]))
         if self.task.multiclass == "one-vs-rest":

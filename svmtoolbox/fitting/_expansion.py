@@ -17,6 +17,7 @@ from ._pairs import classes_of_each_pair, pairs_of_each_class
 
 _BATCH_MB = 16
 _FEW = 4  # on up to this many rows, the cost of each call matters more than the kernel's
+_THIN = 32  # with more classes than this, and fewer vectors for each, one sparse product is quicker
 _FLOAT32_NS = 3e5  # less work than this is done in float64 straight away
 
 #: rule(f, error) gives a result per row, and whether an error of that size cannot change it.
@@ -90,8 +91,11 @@ class Expansion:
         return self._values(A, np.arange(count), False)
 
     def _values(self, A: Any, rows: Array, float32: bool) -> Array:
-        if len(rows) <= _FEW and self._takes_few_at_once:
-            return np.asarray((self._matrix @ self._columns(A, rows)).T - self.offsets)
+        is_thin = self._size < _THIN * len(self.terms) and len(self.terms) > _THIN
+        if (len(rows) <= _FEW or is_thin) and self._takes_few_at_once:
+            f = (self._matrix @ self._columns(A, rows)).T
+            f -= self.offsets
+            return np.asarray(f)
         f = -self.offsets[None].repeat(len(rows), axis=0)
         for cols, served, coefficients in self.terms:
             if len(cols):

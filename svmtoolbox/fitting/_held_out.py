@@ -1,12 +1,14 @@
 """The inner folds of a fit: f on each training row, from a machine that was trained without it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .._support import Array, deviation
 from ..gram import Gram
+from ._batches import values_in_folds
 from ._binary_model import BinaryModel
 from ._data import Data
 from ._settings import FitSettings
@@ -20,13 +22,29 @@ def held_out_values(
     settings: FitSettings, gram: Gram, parts: Sequence[BinaryModel], data: Data
 ) -> list[Array]:
     """f on each part's rows, from a machine trained without that row's fold."""
-    values, fold_of = [part.outputs - part.offset for part in parts], _folds_of_groups(data)
+    fold_of = _folds_of_groups(data)
     folds = [_folds(part, fold_of) for part in parts]
+    if len(parts) > 1 and settings.formulation.is_row_wise and settings.trainer.largest_in_batch:
+        f, is_found = map(
+            np.concatenate, zip(*values_in_folds(settings, gram, parts, folds, _FOLDS))
+        )
+        values = np.split(f, np.cumsum(list(map(len, folds)))[:-1])
+    else:
+        values, is_found = (
+            [part.outputs - part.offset for part in parts],
+            np.zeros((len(parts), _FOLDS), bool),
+        )
     for fold in range(_FOLDS):
-        held = {k: numbers == fold for k, numbers in enumerate(folds) if fold in numbers}
+        held = {
+            k: folds[k] == fold
+            for k in np.flatnonzero(~is_found[:, fold]).tolist()
+            if fold in folds[k]
+        }
         others = _solved_without(settings, gram, [parts[k] for k in held], list(held.values()))
         for (k, gone), other in zip(held.items(), others):
-            if other is not None:
+            if other is None:
+                values[k][gone] = (parts[k].outputs - parts[k].offset)[gone]
+            else:
                 values[k][gone] = other.expansion_at(gram, parts[k].rows[gone])
                 if len(parts) == 1:
                     values[k][gone] = _aligned(values[k][gone], other, parts[k], ~gone)
@@ -64,11 +82,15 @@ def _folds(part: BinaryModel, fold_of: Array | None) -> Array:
     folds = np.empty(len(part.rows), int) if fold_of is None else fold_of[part.rows]
     for side in part.targets > 0, part.targets < 0:
         if fold_of is None:
-            count = np.count_nonzero(side)
-            folds[side] = np.random.default_rng(0).permutation(count) % _FOLDS if count > 1 else -1
+            folds[side] = _shuffled_folds(np.count_nonzero(side))
         elif np.ptp(folds[side]) == 0:
             folds[folds == folds[side][0]] = -1
     return folds
+
+
+@lru_cache(64)
+def _shuffled_folds(count: int) -> Array | int:
+    return np.random.default_rng(0).permutation(count) % _FOLDS if count > 1 else -1
 
 
 def _solved_without(

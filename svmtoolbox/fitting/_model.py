@@ -198,7 +198,7 @@ class Model(Storable):
         return expansion.over(X, of_batch)
 
     def predictions(self, f: Array) -> Array:
-        """What `predict` returns, given f with a column for each binary self."""
+        """What `predict` returns, given f with a column for each binary model."""
         return self.data.encoding.in_callers_units(f[:, 0])
 
     def predict(self, X: Rows) -> Array:

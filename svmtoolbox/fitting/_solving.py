@@ -5,14 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from .._support import Array, Progress, available, parallel_map
 from .._support.jit import clock
 from ..gram import Gram
-from ..solver import SMALL, continued, judge
-from ..trainers import Trainer
-from ._batches import solve_together
+from ..solver import continued, judge
+from ._batches import most_rows_together, solve_together
 from ._binary_model import BinaryModel, TrainingSet, binary_model
 from ._merging import solve_merged
 from ._settings import FitSettings
@@ -67,7 +64,7 @@ def solve_all(
     # A lone problem is not worth compiling a batch's loops for, and a dear kernel keeps its rows.
     begun: dict[int, BinaryModel] = {}
     if trainer.largest_in_batch and (len(sets) > 1 or (is_fold and not gram.stored_bytes)):
-        most = _most_rows_in_batch(trainer, gram, duplicates)
+        most = most_rows_together(settings, gram, duplicates)
         some = [k for k, each in enumerate(sets) if k not in solved and len(each.rows) <= most]
         found = solve_together(
             settings, gram, [sets[k] for k in some], [previous[k] for k in some], deadline
@@ -99,16 +96,6 @@ def solve_all(
     elif left:  # its trainer shows its own progress
         solved[left[0]] = solve_one(left[0])
     return [solved[k] for k in range(len(sets))]
-
-
-def _most_rows_in_batch(trainer: Trainer, gram: Gram, duplicates: Array | None) -> int:
-    """A large batch needs a compiled kernel. It neither merges rows nor works on w."""
-    repeats = duplicates is not None and 2 * np.count_nonzero(
-        duplicates == np.arange(len(gram))
-    ) < len(gram)
-    if repeats or gram.evaluator.rank < SMALL:
-        return SMALL
-    return min(max(gram.largest_panel(True), SMALL), trainer.largest_in_batch)
 
 
 def counted_map(

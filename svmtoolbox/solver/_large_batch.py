@@ -15,7 +15,7 @@ from ._gradient import error_of_steps
 from ._problem import DualProblem
 from ._row_source import cache_bytes, collect_evaluations, row_source
 
-_PATIENCE = 20  # steps a variable
+_PATIENCE = 5  # steps a variable
 _CALL_NS = 2e8  # for one call of the trainer, if every step had to fetch both its rows
 _SCAN_NS = 0.3  # for each variable in a step
 _SPOT_CHECKS_EVERY = 61  # variables, in case an error was not foreseen

@@ -38,8 +38,7 @@ _IDLE_ROUNDS = 12  # that fail to halve the violation, after which such a traine
 
 # Starting with SMO.
 _MOST_FOR_SMO = 8192  # variables
-_DEAREST_FOR_SMO = 3.0  # nanoseconds for a kernel value
-_SMO_STEPS = 3  # for each variable, after which working sets take over
+_DEAREST_FOR_SMO = 2.0  # nanoseconds for a kernel value
 
 # Leaving Chunking for ActiveSet.
 _PAIR_STEP_NS, _PAIR_SCAN_NS = 60, 0.3  # for a step, and for each variable in its working set
@@ -90,7 +89,7 @@ class Automatic(Trainer):
         if first_choice:
             yield from _while_it_gains(state, state.hand_to(first_choice))
         elif _suits_smo(state):
-            yield from state.hand_to(SMO(max_iter=_SMO_STEPS * len(state.problem)))
+            yield from state.hand_to(SMO(max_iter=len(state.problem)))  # an easy fit takes fewer
         yield from _chunk_until_it_crawls(state, may_leave_early=True)
         with suppress(FreeSetTooLarge):
             most_free = max(_MOST_FREE, _MOST_GROWTH * state.free_count)

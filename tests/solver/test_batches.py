@@ -214,8 +214,8 @@ def test_add_fits_only_the_sigmoids_of_its_class(monkeypatch):
     svm = st.SupportVectorMachine(kernel=st.RBF(gamma=0.3), probability=True)
     expected = svm.set_params(trainer__tol=1e-8).fit(X, y, W).predict_proba(X)
     svm.fit(X[:-1], y[:-1], W[:-1])
-    counted = Mock(wraps=_class_model.fit_sigmoid)
-    monkeypatch.setattr(_class_model, "fit_sigmoid", counted)
+    counted = Mock(wraps=_class_model.fit_sigmoids)
+    monkeypatch.setattr(_class_model, "fit_sigmoids", counted)
     svm.add(X[-1:], y[-1:], W[-1:])
     assert counted.call_count == 5
     np.testing.assert_allclose(svm.predict_proba(X), expected, atol=1e-5)

@@ -22,7 +22,6 @@ from referee import judge
 import svmtoolbox as st
 
 PEERS = "libsvm", "onedal"
-LARGER = 4000  # rows; the geometric means leave out smaller cases
 UNCONVERGED = 0.1  # a violation; the mean for fitting leaves out a run with a larger one
 SHOWN = "case library fit predict one_row memory objective violation support correct passes"
 LEGEND = """
@@ -71,7 +70,7 @@ def run(case, folder, libraries, limit):
         yield row
 
 
-def report(rows):
+def report(rows, least_rows):
     names = [name.replace("_", " ") for name in SHOWN.split()]
     for start in range(0, len(rows), 30):
         some = rows[start : start + 30]
@@ -80,7 +79,7 @@ def report(rows):
     ours = {row["case"]: row for row in rows if row["library"] == "svmtoolbox"}
     for library in dict.fromkeys(row["library"] for row in rows if row["library"] != "svmtoolbox"):
         own = [row for row in rows if row["library"] == library and row["case"] in ours]
-        larger = np.array([row["rows"] > LARGER for row in own])
+        larger = np.array([row["rows"] >= least_rows for row in own])
         is_converged = np.array([row.get("violation", 0) <= UNCONVERGED for row in own])
         for row in np.array(own)[~is_converged]:
             print(f"{library} did not converge on {row['case']}, so its fit is not in the mean")
@@ -99,6 +98,7 @@ def main():
     parser.add_argument("--only", nargs="+", metavar="NAME", help="the cases to run")
     parser.add_argument("--with", nargs="*", dest="others", choices=[*PEERS, "one-thread", "smo"])
     parser.add_argument("--limit", type=float, default=300, help="the most seconds for one fit")
+    parser.add_argument("--mean-from", type=int, default=4000, help="the fewest rows in a mean")
     parser.add_argument("--save", type=Path, help="a JSON file for the results")
     options = parser.parse_args()
     listed = read_cases(options.data, options.cases)
@@ -111,7 +111,7 @@ def main():
     for case in chosen:
         others = case.get("with", PEERS) if options.others is None else options.others
         rows += run(case, options.data, ["svmtoolbox", *others], options.limit)
-    report(rows)
+    report(rows, options.mean_from)
     if options.save:
         options.save.write_text(json.dumps(rows, indent=1))
 

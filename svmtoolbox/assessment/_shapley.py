@@ -16,14 +16,12 @@ import numpy as np
 from scipy import sparse
 
 from .._support import Array, Progress, Rows, dense, parallel_map
-from .._support.jit import compiled
+from .._support.jit import PACK_BYTES, compiled, fma, lanes, load, splat, store
 from ..fitting import Model
 from ..kernels import Kernel
 
-_FIRST_NODES, _MOST_AT_ONCE = (
-    6,
-    8,
-)  # where an exact rule needs more than the latter, fewer are tried
+_MOST_AT_ONCE, _FIRST_NODES = 8, 6  # where an exact rule needs more nodes, fewer are tried first
+_LANES = PACK_BYTES // 8  # support vectors that the inner loop takes side by side
 _NEGLIGIBLE, _ROUNDING = 1e-11, 1e-7  # errors in a row's total, as a share of the expansion's size
 _TILE, _MOST_VALUES, _MOST_STEPS = 64, 2**21, 2e7  # support vectors, and the work, in one call
 
@@ -102,7 +100,8 @@ def _values(
     (n, features), width = X.shape, to_columns.shape[0]
     values = np.zeros((n, width, coefficients.shape[1]))
     t, shares = np.polynomial.legendre.leggauss(nodes)
-    rule, tile = ((t + 1) / 2, shares / 2), int(np.clip(_MOST_VALUES / background.size, 4, _TILE))
+    rule = (t + 1) / 2, shares / 2
+    tile = max(min(_MOST_VALUES // background.size, _TILE) // _LANES, 1) * _LANES
     height = max(
         int(min(_MOST_STEPS / (len(weights) * nodes), _MOST_VALUES) / (features * tile)), 1
     )
@@ -122,7 +121,7 @@ def _values(
         at = slice(start, start + height)
         for (factor, link, a), (_, _, b) in zip(factors(dense(X[at]), V), of_background):
             if link == "exp":
-                work = np.empty((width + 1, len(V)))
+                work = np.empty((width, _LANES))
                 _add_shares(a, b, weights, *rule, work, share := np.zeros(a.shape))
             else:
                 share = a - np.einsum("z,zjs->js", weights, b)
@@ -131,10 +130,12 @@ def _values(
     with Progress("Explaining", "support vectors", len(coefficients), None) as progress:
         for first in range(0, len(coefficients), tile):
             V, of_V = dense(vectors[first : first + tile]), coefficients[first : first + tile]
+            count, padding = len(V), ((0, -len(V) % _LANES), (0, 0))
+            V, of_V = np.pad(V, padding, "edge"), np.pad(of_V, padding)
             parallel_map(
                 partial(add, V, of_V, factors(background, V)), range(0, n, height), threads
             )
-            progress.advance(len(V))
+            progress.advance(count)
     return values
 
 
@@ -145,22 +146,21 @@ def _add_shares(
     """out[x, j, s] += the formula above, averaged over z. a is by x, j, s, and b by z, j, s.
 
     The product over l != j is that of the columns before j, times that of the columns after it.
+    The support vectors come in a multiple of `_LANES`.
     """
     width, count = a.shape[1:]
-    running = work[width]
-    for x in range(len(a)):
-        for z in range(len(b)):
-            for k in range(len(nodes)):
-                t = nodes[k]
-                for s in range(count):
-                    running[s], work[0, s] = 1.0, weights[z] * node_weights[k]
-                for j in range(width - 1):
-                    a_j, b_j, before, after = a[x, j], b[z, j], work[j], work[j + 1]
-                    for s in range(count):
-                        after[s] = before[s] * (b_j[s] + t * (a_j[s] - b_j[s]))
-                for j in range(width - 1, -1, -1):
-                    a_j, b_j, before, share = a[x, j], b[z, j], work[j], out[x, j]
-                    for s in range(count):
-                        change, later = a_j[s] - b_j[s], running[s]
-                        share[s] += change * before[s] * later
-                        running[s] = later * (b_j[s] + t * change)
+    for first in range(0, count, lanes(a)):
+        for x in range(len(a)):
+            for z in range(len(b)):
+                for k in range(len(nodes)):
+                    t, before = splat(a, nodes[k]), splat(a, weights[z] * node_weights[k])
+                    for j in range(width):
+                        b_j = load(b[z, j], first)
+                        change = load(a[x, j], first) - b_j
+                        store(work[j], 0, change * before)
+                        before = before * fma(t, change, b_j)
+                    after = splat(a, 1.0)
+                    for j in range(width - 1, -1, -1):
+                        b_j, share = load(b[z, j], first), load(out[x, j], first)
+                        store(out[x, j], first, fma(load(work[j], 0), after, share))
+                        after = after * fma(t, load(a[x, j], first) - b_j, b_j)

@@ -9,6 +9,7 @@ from ..gram import Gram
 from ..pickles import Storable
 
 _MOST_GROUPS = 128  # a variable's group is stored in one signed byte
+_STIFF = 32  # the largest C that is not called stiff, for a kernel with ones on its diagonal
 
 
 class DualProblem(Storable):
@@ -125,6 +126,19 @@ class DualProblem(Storable):
     def rank(self) -> float:
         """An upper bound on the rank of K + diag(ridge). It is infinite if none is known."""
         return self.gram.evaluator.rank if self.ridge is None else len(self)
+
+    @property
+    def is_stiff(self) -> bool:
+        """Whether a variable may need many pair steps to reach its bound, as at a large C.
+
+        Pair steps across the whole problem then leave most variables between their bounds, which is
+        the worst start for any other method.
+        """
+        widths = self.upper - self.lower
+        if self.ridge is not None:
+            widths = np.minimum(widths, 1 / np.maximum(self.ridge, 1e-300))
+        curvature = float(self.gram.diagonal(self.rows[:: len(self) // 64 + 1]).mean())
+        return self.unit is None or not float(widths.mean()) * curvature <= _STIFF * self.unit
 
     def __repr__(self) -> str:
         totals = ", ".join(f"{total:g}" for total in self.totals)

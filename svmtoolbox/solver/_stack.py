@@ -100,7 +100,11 @@ class Stack:
             batches = _in_batches(small, sizes, lambda n: _BATCH_VALUES // (n + 4) ** 2)
             parallel_map(solve_small, batches, gram.threads if is_shared else 1)
         large = np.flatnonzero((SMALL < sizes) & (sizes <= largest))
-        if len(large) and (error := float32_error(problem, rows, trainer.tol)):
+        if (
+            len(large)
+            and not problem.is_stiff
+            and (error := float32_error(problem, rows, trainer.tol))
+        ):
             diagonal = gram.diagonal(rows)[places] + (0 if problem.ridge is None else problem.ridge)
             memory = trainer.memory_mb * 2**20 / available(gram.threads)
 

@@ -62,10 +62,11 @@ class Automatic(Trainer):
 
     ``solution.algorithm`` names those that it used. It takes `Newton` if the kernel has `Features`
     and the rows far outnumber them, and `CoordinateDescent` for the linear kernel on wide sparse
-    data. Otherwise it starts with `Chunking`, and hands over to `Newton` or `ActiveSet` if progress
-    is slow, as at a large C, a small `tol` or a kernel matrix of low rank. Many small problems,
-    such as pairs of classes or folds, are solved together by the loop of `SMO`. It decides by
-    counting operations, not by timing them, so a fit is repeatable.
+    data. Otherwise it starts with `Chunking`, or with `SMO` on a few thousand rows, and hands over
+    to `Newton` or `ActiveSet` if progress is slow, as at a large C, a small `tol` or a kernel
+    matrix of low rank. Many small problems, such as pairs of classes or folds, are solved together
+    by the loop of `SMO`. It decides by counting operations, not by timing them, so a fit is
+    repeatable.
 
     Parameters
     ----------
@@ -128,7 +129,8 @@ def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
 def _suits_smo(state: TrainingState) -> bool:
     """On a few thousand variables, a scan of them all is quicker than a round of working sets."""
     n, cost = len(state.problem), state.problem.gram.evaluator.cost
-    return _LEAST_TO_TRY < n <= _MOST_FOR_SMO and cost <= _DEAREST_FOR_SMO and state.has_source
+    is_cheap = _LEAST_TO_TRY < n <= _MOST_FOR_SMO and cost <= _DEAREST_FOR_SMO
+    return is_cheap and state.has_source and not state.problem.is_stiff
 
 
 def _while_it_gains(state: TrainingState, rounds: Iterator[int]) -> Iterator[int]:

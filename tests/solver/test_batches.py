@@ -217,5 +217,5 @@ def test_add_fits_only_the_sigmoids_of_its_class(monkeypatch):
     counted = Mock(wraps=_class_model.fit_sigmoids)
     monkeypatch.setattr(_class_model, "fit_sigmoids", counted)
     svm.add(X[-1:], y[-1:], W[-1:])
-    assert counted.call_count == 5
+    assert sum(len(call.args[3]) for call in counted.call_args_list) == 5
     np.testing.assert_allclose(svm.predict_proba(X), expected, atol=1e-5)

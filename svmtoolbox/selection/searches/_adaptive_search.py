@@ -20,6 +20,7 @@ Place = tuple[int, ...]
 
 _STEPS = 4, 2, 1  # in doublings, from coarse to fine
 _AMOUNTS = "C", "nu", "epsilon", "gamma", "sigma", "coef0", "factor"
+_NEGLIGIBLE = 0.1  # standard errors. After a smaller gain, the steps get finer.
 _REACH = 24  # doublings from the start, beyond which a parameter does not go
 
 
@@ -27,8 +28,9 @@ class AdaptiveSearch(Search):
     """Tune parameters without a grid, by moving to better nearby values in ever smaller steps.
 
     This pattern search starts from values that suit the data, and tries each parameter 16 times
-    larger and smaller. It keeps moving while that lowers the error, and then does the same with
-    factors of 4 and 2. A point is dropped once its first folds show that it is unlikely to win.
+    larger and smaller. It keeps moving while that lowers the error noticeably, and then does the
+    same with factors of 4 and 2. A point is dropped once its first folds show that it is unlikely
+    to win.
 
     Choose it if you do not know what ranges to try, or if a grid takes too long. It finds a local
     minimum, so a full `GridSearch` sometimes does better.
@@ -88,8 +90,11 @@ class AdaptiveSearch(Search):
 
         here = best_with([((0,) * len(start), 0)])
         for step in _STEPS:
-            while (better := best_with(around(*here, step))) != here:
-                here = better
+            while True:
+                before, here = errors[here], best_with(around(*here, step))
+                noise = evaluate.standard_errors()[np.argmin(list(errors.values()))]
+                if not before - errors[here] > _NEGLIGIBLE * np.nan_to_num(noise):
+                    break
 
     def _start(self, evaluate: Evaluation) -> dict[str, float]:
         given: Any = [self.parameters] if isinstance(self.parameters, str) else self.parameters

@@ -191,6 +191,10 @@ class Evaluation:
         """The error at each point so far."""
         return np.array([verdict.error for verdict, _ in self._outcomes])
 
+    def standard_errors(self) -> Array:
+        """That of each of those errors over the folds, or NaN if it has none."""
+        return np.array([standard_error(np.asarray(v.folds, float)) for v, _ in self._outcomes])
+
     def _add(self, point: Any) -> int:
         if not isinstance(point, Mapping):
             raise TypeError(f"Each point must be a dict such as {{'C': 10}}, not {point!r}.")
@@ -245,9 +249,7 @@ class Evaluation:
             "error": errors,
             "status": [verdict.status for verdict, _ in self._outcomes],
             "seconds": [seconds for _, seconds in self._outcomes],
-            "standard_error": [
-                standard_error(np.asarray(verdict.folds, float)) for verdict, _ in self._outcomes
-            ],
+            "standard_error": self.standard_errors(),
         }
         finish = self._finish(self._machines[best])
         shape = tuple(map(len, self._axes.values())) or errors.shape

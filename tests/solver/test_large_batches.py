@@ -85,13 +85,13 @@ def test_neither_threads_nor_a_small_cache_change_a_bit():
 def test_a_hard_problem_is_handed_on_with_its_costs():
     X, y = classes_of(2)
     svm = SVM(C=30, kernel=st.RBF(gamma=1)).fit(X, y)
-    solution = svm.machines[0, 1].solution
+    solution = svm.machines[1, 2].solution
     assert solution.algorithm.startswith("SMO, then")
     assert 0 < solution.stages[0][1] < solution.iterations == solution.history["iterations"][-1]
     check_each_pair(svm, X, y, np.ones(1200))
     with pytest.warns(st.ConvergenceWarning):
         svm.set_params(trainer=st.Automatic(max_iter=solution.stages[0][1] + 9)).fit(X, y)
-    assert svm.machines[0, 1].solution.iterations == solution.stages[0][1] + 9
+    assert svm.machines[1, 2].solution.iterations == solution.stages[0][1] + 9
 
 
 def test_a_trainer_that_spoils_its_gradient_is_found_out():
@@ -145,7 +145,7 @@ def test_a_users_loop_fetches_the_rows_of_the_matrix(formulation, kernel):
 def test_a_lone_problem_in_float32_is_certified_truly(formulation):
     X, y, W = sample(formulation, n=900)
     svm = EVERY_FORMULATION[formulation](kernel=KERNELS["rbf"][0]).fit(X, y, W)
-    assert svm.solution.algorithm.startswith("SMO")
+    assert svm.solution.algorithm.startswith("Chunking" if formulation == "nu" else "SMO")
     assert kkt_violation(svm, KERNELS["rbf"][1](X, X), y, W) < 1.5e-3
 
 

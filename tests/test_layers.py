@@ -12,7 +12,7 @@ PACKAGE = ROOT / "svmtoolbox"
 LAYERS = [
     *("pickles", "_support", "data", "kernels", "gram", "backends", "solver", "trainers"),
     *("formulations", "fitting", "machines", "io", "selection", "assessment", "comparison"),
-    *("sklearn", "datasets", "plotting", "__init__", "__main__"),
+    *("sklearn", "datasets", "plotting", "__init__", "__main__", "_build"),
 ]
 # Methods that import upwards when they are called.
 DELEGATIONS = dict.fromkeys(("plot", "plot_curves", "animate"), "plotting") | {"save": "io"}

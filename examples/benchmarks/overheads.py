@@ -37,7 +37,7 @@ ASSEMBLY = r"""
 import re
 import svmtoolbox as st
 from scipy import sparse
-from svmtoolbox.kernels import _tiles
+from svmtoolbox.kernels.engine import _tiles
 from svmtoolbox.trainers import _active_set, _smo
 X, y = st.datasets.moons(2000)
 st.SupportVectorMachine(trainer=st.ActiveSet()).fit(X, y)

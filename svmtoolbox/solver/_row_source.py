@@ -44,6 +44,16 @@ def fetch_row(source: Any, problem: int, i: int, kept: int) -> bool:
     Variable i's row is then ``K[slot[i]]``. Other rows may be dropped for it, but not that of the
     variable `kept`. `problem` is its place in a batch, or else 0. If `source` is None, as for a
     kernel that is not built in, it returns False: go back to Python, and call `Subproblem.fetch`.
+
+    Examples
+    --------
+    >>> import numba
+    >>> from svmtoolbox import fetch_row
+    >>> @numba.njit
+    ... def has_row(source, slot, i):
+    ...     return slot[i] >= 0 or fetch_row(source, 0, i, i)
+    >>> has_row(None, (0, -1), 1)
+    False
     """
     if source is None:
         return False

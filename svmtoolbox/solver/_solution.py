@@ -144,17 +144,20 @@ def continued(first: Solution, second: Solution) -> Solution:
     rows = [np.column_stack([each.history[name] for name in HISTORY]) for each in (first, second)]
     rows[1][:, :3] += rows[0][-1, :3]
     later = second.stages or [(second.algorithm, second.iterations)]
+    stages = [(name, first.iterations + steps) for name, steps in later]
+    if later[0][0] == first.algorithm:
+        algorithm = second.algorithm
+    else:
+        algorithm = f"{first.algorithm}, then {second.algorithm}"
+        stages.insert(0, (first.algorithm, first.iterations))
     return replace(
         second,
         iterations=first.iterations + second.iterations,
         kernel_evaluations=first.kernel_evaluations + second.kernel_evaluations,
         seconds=first.seconds + second.seconds,
         history=history_table(np.vstack(rows)),
-        algorithm=f"{first.algorithm}, then {second.algorithm}",
-        stages=(
-            (first.algorithm, first.iterations),
-            *((n, first.iterations + k) for n, k in later),
-        ),
+        algorithm=algorithm,
+        stages=tuple(stages),
     )
 
 

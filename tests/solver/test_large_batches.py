@@ -86,7 +86,7 @@ def test_a_hard_problem_is_handed_on_with_its_costs():
     X, y = classes_of(2)
     svm = SVM(C=30, kernel=st.RBF(gamma=1)).fit(X, y)
     solution = svm.machines[1, 2].solution
-    assert solution.algorithm.startswith("SMO, then")
+    assert solution.algorithm == "SMO, then Chunking"
     assert 0 < solution.stages[0][1] < solution.iterations == solution.history["iterations"][-1]
     check_each_pair(svm, X, y, np.ones(1200))
     with pytest.warns(st.ConvergenceWarning):

@@ -24,6 +24,7 @@ from ._stopwatch import paused
 # allocate. The NumPy error model drops the test for zero before each division.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _entries: list[Any] = []
+_BUILT = Path(__file__).with_name("machine_code")  # from when the wheel was built
 
 
 # A child must not inherit a compilation that is under way. A fork runs its latest hook first, so it
@@ -121,7 +122,8 @@ class _DiskCache(FunctionCache):
         self._cache_file = self  # numba calls its `load` and `save`
 
     def load(self, variant: Any) -> Any:
-        content = cache_files.read(*self._file_and_origin(variant))
+        file, origin = self._file_and_origin(variant)
+        content = cache_files.read(file, origin) or cache_files.read(_BUILT / file.name, origin)
         if content is None and fingerprint.is_ours(self._function):
             _announce()
         return None if content is None else pickle.loads(content)

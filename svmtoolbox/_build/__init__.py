@@ -1,0 +1,2 @@
+"""What runs while a wheel is built, so that the wheel brings its machine code."""
+

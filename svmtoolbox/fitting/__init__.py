@@ -16,8 +16,9 @@ from ._classification import MOST_CLASSES, Classification
 from ._compacting import compacted
 from ._data import Data
 from ._editing import with_rows_added, with_rows_removed
-from ._fitter import Fitter, KeptGrams
+from ._fitter import Fitter
 from ._held_out import whole_groups
+from ._kept import Kept
 from ._linear import linear_form
 from ._model import Model
 from ._multiclass import tie_rules

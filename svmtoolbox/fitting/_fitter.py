@@ -3,53 +3,24 @@
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-import numpy as np
-
-from .._support import Array, changed_parameters, is_same_rows
+from .._support import Array, is_same_rows
 from .._support.jit import clock
-from ..data import check_weights
+from ..data import check_weights, holds_vectors
 from ..gram import Gram
 from ._binary_model import BinaryModel
 from ._class_model import new_model
 from ._data import Data
+from ._kept import Kept, is_same_space
 from ._model import Model
 from ._open_values import open_values
 from ._settings import FitSettings
 from ._solving import solve_all
 
+Result = TypeVar("Result")
+
 _MERGE_FROM = 2000  # rows; on fewer, looking for duplicates costs more than it saves
-
-
-class KeptGrams:
-    """The latest matrices that store their values, as many as fit in half of `memory_mb`."""
-
-    def __init__(self) -> None:
-        self._entries: list[tuple[Data, FitSettings, Gram]] = []
-        self._lock = threading.Lock()
-
-    def gram(self, data: Data, settings: FitSettings, make: Callable[[], Gram]) -> Gram:
-        """One that was kept for these rows and settings, or else a new one."""
-        with self._lock:
-            for other_data, other, gram in (
-                self._entries if settings.trainer.backend is None else ()
-            ):
-                is_same_data = other_data.X is data.X and np.array_equal(
-                    other_data.weights, data.weights
-                )
-                if is_same_data and _is_same_space(other, settings):
-                    return gram.view(settings.trainer.threads)
-        gram = make()
-        if not gram.stored_bytes:
-            return gram
-        with self._lock:
-            entries = [(data, settings, gram), *self._entries]
-            totals = np.cumsum([each.stored_bytes for *_, each in entries])
-            self._entries = entries[
-                : np.count_nonzero(totals <= settings.trainer.memory_mb * 2**19)
-            ]
-        return gram
 
 
 class Fitter:
@@ -67,7 +38,7 @@ class Fitter:
     merge
         Solve duplicate rows as one.
     kept
-        Matrices to share with other fitters.
+        What it shares with other fitters.
     whole
         For a fold, the fitter of all the rows.
     """
@@ -79,14 +50,13 @@ class Fitter:
         *,
         frozen: bool = False,
         merge: bool = True,
-        kept: KeptGrams | None = None,
+        kept: Kept | None = None,
         whole: "Fitter | None" = None,
     ) -> None:
         self.data, self._previous, self._kept, self._whole = data, previous, kept, whole
         self._frozen, self._merge = previous if frozen else None, merge and not frozen
         self._last_gram: tuple[FitSettings, Gram] | None = None
-        self._encoded: dict[tuple[Any, ...], Data] = {}
-        self._chosen: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self._known = kept.known_of(data) if kept and not frozen else {}
         self._lock = threading.Lock()
 
     def fold(self, counts: Any) -> Self:
@@ -103,9 +73,12 @@ class Fitter:
     def encoded(self, settings: FitSettings) -> Data:
         """The data as the kernel takes it."""
         key = settings.missing, settings.scale_target, settings.kernel_traits.rows == "counts"
-        if key not in self._encoded:
-            self._encoded[key] = settings.encoded(self.data)
-        return self._encoded[key]
+        return self._once(("encoded", *key), lambda: settings.encoded(self.data))
+
+    def _once(self, key: tuple[Any, ...], work: Callable[[], Result]) -> Result:
+        """What follows from the rows, their weights and the key is worked out just once."""
+        known: dict[Any, Result] = self._known
+        return known[key] if key in known else known.setdefault(key, work())
 
     def settle(self, settings_with: Callable[[Mapping[str, Any]], FitSettings]) -> FitSettings:
         """Settings with nothing left open, given a function from chosen values to settings."""
@@ -114,10 +87,9 @@ class Fitter:
             return settings
         if self._frozen is not None:
             return settings_with(self._frozen.chosen)
-        key = settings.missing, settings.scale_target, settings.open
-        if key not in self._chosen:
-            self._chosen[key] = open_values(settings, self.encoded(settings))
-        return settings_with(self._chosen[key])
+        data = self.encoded(settings)
+        key = "open", id(data), settings.open, settings.scale_target
+        return settings_with(self._once(key, lambda: open_values(settings, data)))
 
     def gram(self, settings: FitSettings) -> Gram:
         """The kernel matrix. It is the last one, if that has the same values."""
@@ -129,11 +101,20 @@ class Fitter:
         ):
             return whole.gram(settings)
         with self._lock:  # folds ask from several threads
-            if self._last_gram is None or not _is_same_space(self._last_gram[0], settings):
-                make = partial(settings.gram, data, self._frozen.space if self._frozen else None)
+            if self._last_gram is None or not is_same_space(self._last_gram[0], settings):
+                make = partial(self._new_gram, settings, data)
                 gram = self._kept.gram(self.data, settings, make) if self._kept else make()
                 self._last_gram = settings, gram
             return self._last_gram[1]
+
+    def _new_gram(self, settings: FitSettings, data: Data) -> Gram:
+        if self._frozen:
+            return settings.gram(data, self._frozen.space)
+        if settings.kernel_traits.is_matrix or not holds_vectors(data.X):
+            return settings.gram(data)
+        key = "transform", id(data), settings.scale, settings.kernel_traits._replace(gamma=None)
+        transform = self._once(key, lambda: settings.transform(data))
+        return settings.gram(data, settings.space(settings.kernel, data, transform))
 
     def train(self, settings: FitSettings, changed: Array | None = None) -> Model:
         """The model for settings that have been through `settle`.
@@ -183,13 +164,3 @@ def _counterparts(
         return list(previous.binary_models)
     earlier = dict(zip(old_task.keys(previous.classes), previous.binary_models))
     return [earlier.get(key) for key in task.keys(classes)]
-
-
-def _is_same_space(one: FitSettings, other: FitSettings) -> bool:
-    return one is other or (
-        (one.scale, one.missing) == (other.scale, other.missing)
-        and (one.parameters["scale"] == "auto") == (other.parameters["scale"] == "auto")
-        and one.formulation.ignores_origin == other.formulation.ignores_origin
-        and type(one.kernel) is type(other.kernel)
-        and not changed_parameters(one.kernel, other.kernel)
-    )

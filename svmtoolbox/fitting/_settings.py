@@ -108,8 +108,11 @@ class FitSettings:
         settings = self.scale, data.encoding.indicators, self.kernel_traits
         return scaled_transform(data.X, self.task.training_weights(data), *settings)
 
-    def space(self, kernel: Kernel, data: Data) -> FeatureSpace:
-        """A kernel's space around encoded data. Scaling leaves the indicators at 0 and 1."""
+    def space(
+        self, kernel: Kernel, data: Data, transform: RowTransform | None = None
+    ) -> FeatureSpace:
+        """A kernel's space around encoded data. Scaling leaves the indicators at 0 and 1. Pass the
+        data's `transform`, if that is known."""
         is_left_unscaled = self.parameters["scale"] == "auto" and not self.scale
         return FeatureSpace.around(
             kernel,
@@ -118,6 +121,7 @@ class FitSettings:
             centred=self.formulation.ignores_origin,
             scale=self.scale,
             indicators=data.encoding.indicators,
+            transform=transform,
             locate=data.features_of,
             may_scale=is_left_unscaled and self.kernel_traits.has_open_width,
         )

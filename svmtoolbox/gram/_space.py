@@ -64,6 +64,7 @@ class FeatureSpace(Storable):
         centred: bool = False,
         scale: bool | str = False,
         indicators: int = 0,
+        transform: RowTransform | None = None,
         **about_rows: Any,
     ) -> "FeatureSpace":
         """Take the scaling, the kernel's defaults and any landmarks from the rows that have weight.
@@ -77,7 +78,7 @@ class FeatureSpace(Storable):
             )
         if traits.is_matrix:
             return MatrixSpace(snapshot(kernel), _own_columns(X), centred)
-        transform = scaled_transform(X, weights, scale, indicators, traits)
+        transform = transform or scaled_transform(X, weights, scale, indicators, traits)
         rows = TrainingRows(X, weights, transform, indicators=indicators, **about_rows)
         fitted: Any = completed(kernel, rows)
         exact = FeatureSpace(fitted.kernel if traits.has_landmarks else fitted, transform, centred)

@@ -22,7 +22,7 @@ from ..fitting import (
     Data,
     FitSettings,
     Fitter,
-    KeptGrams,
+    Kept,
     Model,
     any_data,
     training_data,
@@ -270,7 +270,7 @@ class Refitter(Fitter):
         return self.data.as_given(rows)
 
 
-def fitted_copy(machine: SomeMachine, data: Data, kept: KeptGrams | None = None) -> SomeMachine:
+def fitted_copy(machine: SomeMachine, data: Data, kept: Kept | None = None) -> SomeMachine:
     """A copy of the machine, fitted as its `fit` would do it, with the same warnings."""
     refitter = Refitter(data, kept=kept)  # while it lives, its kernel values serve the warnings
     fitted = refitter.fit(machine)

@@ -138,7 +138,11 @@ class DualProblem(Storable):
         if self.ridge is not None:
             widths = np.minimum(widths, 1 / np.maximum(self.ridge, 1e-300))
         curvature = float(self.gram.diagonal(self.rows[:: len(self) // 64 + 1]).mean())
-        return self.unit is None or not float(widths.mean()) * curvature <= _STIFF * self.unit
+        if self.unit is None:
+            return True
+        # The size of f: 1 for a margin, and the targets' spread in a regression.
+        size = max(self.unit, min(np.abs(self.linear).mean(), np.ptp(self.linear) / 2))
+        return not float(widths.mean()) * curvature <= _STIFF * size
 
     def __repr__(self) -> str:
         totals = ", ".join(f"{total:g}" for total in self.totals)

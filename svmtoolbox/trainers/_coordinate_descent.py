@@ -13,12 +13,21 @@ from typing import Any
 import numpy as np
 
 from .._support import Array, checkpoint
-from .._support.jit import add_multiple, add_row, compiled, helper, row_arrays, row_dot
+from .._support.jit import (
+    add_multiple,
+    add_row,
+    compiled,
+    helper,
+    prefetch_row,
+    row_arrays,
+    row_dot,
+)
 from ..solver import TrainingState
 from ._base import Trainer
 from ._smo import step_on_worst_pairs
 
 _OPERATIONS = 5e7  # in one compiled call
+_IDLE = 0.25  # of the last sweep's violation. A variable held more firmly leaves the sweeps.
 
 
 class CoordinateDescent(Trainer):
@@ -126,7 +135,8 @@ def sweep(
     Returns the number of moves, how many variables are left, and the worst violation that it met.
     """
     moves, kept, worst = 0, 0, 0.0
-    for i in order:
+    for place, i in enumerate(order):
+        prefetch_row(A, rows[order[min(place + 2, len(order) - 1)]])
         gradient = g[i] - row_dot(A, rows[i], w)
         violation = _violation(i, gradient, variables, prices)
         if violation > -idle_beyond:
@@ -184,9 +194,9 @@ def _by_features(state: TrainingState, X: Any, prices: Any, aim: float) -> tuple
     while worst > aim and taken < state.steps_left and visits < most_visits:
         checkpoint()
         if sweeps and sweeps % 2 == 0:
-            run = carry_on(A, rows, g, ridge, variables, prices[1], w, order, trail, run)
+            run = carry_on(A, rows, g, ridge, variables, prices[1], w, np.sort(order), trail, run)
         random.shuffle(order)
-        limits, visits = (worst, state.steps_left - taken), visits + len(order) + 200
+        limits, visits = (_IDLE * worst, state.steps_left - taken), visits + len(order) + 200
         moves, kept, worst = sweep(
             A, rows, g, diagonal, ridge, variables, prices, w, order, *limits
         )

@@ -2,7 +2,7 @@
 
 from ._decorators import compilations, compiled, helper
 from ._pair_loop import PANEL, pair_loop
-from ._rows import add_row, add_square, row_arrays, row_dot
+from ._rows import add_row, add_square, prefetch_row, row_arrays, row_dot
 from ._simd import (
     PACK_BYTES,
     PADDING,

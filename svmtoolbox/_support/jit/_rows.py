@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._arrays import Array, Rows
 from ._decorators import by_layout
+from ._simd import prefetch
 from ._vectors import add_multiple, dot
 
 
@@ -27,10 +28,24 @@ def _dense_dot(A: Any, i: int, w: Array) -> float:
 
 def _sparse_dot(A: Any, i: int, w: Array) -> float:
     values, features, starts = A
-    result = 0.0
-    for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-        result += values[p] * w[np.uint64(features[p])]
-    return result
+    p, end, one = np.uint64(starts[i]), np.uint64(starts[i + 1]), np.uint64(1)
+    even = odd = 0.0  # two sums, since each waits for its last term
+    while p + one < end:
+        even += values[p] * w[features[p]]
+        odd += values[p + one] * w[features[p + one]]
+        p += one + one
+    return even + odd + (values[p] * w[features[p]] if p < end else 0.0)
+
+
+def _prefetch_dense(A: Any, i: int) -> None:
+    prefetch(A[i], 0)
+
+
+def _prefetch_sparse(A: Any, i: int) -> None:
+    values, features, starts = A
+    for p in range(starts[i], min(starts[i + 1], starts[i] + 256), 8):
+        prefetch(values, p)
+        prefetch(features, p)
 
 
 def _add_dense(A: Any, i: int, factor: float, out: Array) -> None:
@@ -60,6 +75,9 @@ def _add_sparse_square(A: Any, i: int, factor: float, out: Array) -> None:
 
 #: row_dot(A, i, w) is A[i] . w.
 row_dot = by_layout(_dense_dot, _sparse_dot)
+
+#: prefetch_row(A, i) starts to bring A[i] into the cache, for a loop that takes rows in no order.
+prefetch_row = by_layout(_prefetch_dense, _prefetch_sparse)
 
 #: add_row(A, i, factor, out) adds factor * A[i] to `out`.
 add_row = by_layout(_add_dense, _add_sparse)

@@ -23,7 +23,7 @@ from ..._support import (
     run_on_workers,
 )
 from ..._support.jit import clock
-from ...fitting import THREADS_FROM, Data, KeptGrams
+from ...fitting import THREADS_FROM, Data, Kept
 from ...machines import Machine, Refitter, runs_users_code
 from ..estimates import Judge, Verdict
 from ._dropping import DROPPED, cannot_win
@@ -47,7 +47,7 @@ def failure(error: Exception) -> Verdict:
     return Verdict(math.nan, f"failed: {type(error).__name__}: {error}")
 
 
-def _judge(judge_with: JudgeWith, data: Data, kept: KeptGrams | None) -> Callable[[], Judge]:
+def _judge(judge_with: JudgeWith, data: Data, kept: Kept | None) -> Callable[[], Judge]:
     """It is made when a point first needs it, so that an error is recorded as that point's."""
     return cache(partial(judge_with, Refitter(data, kept=kept)))
 
@@ -99,7 +99,7 @@ def judge_chains(
     chains: list[Job],
     n_jobs: int | None,
     report: Callable[[int, Outcome], None],
-    kept: KeptGrams,
+    kept: Kept,
     judges: Judges,
 ) -> None:
     """Call report(point, outcome) as the points finish."""
@@ -122,7 +122,7 @@ def _on_threads(
     chains: list[Job],
     n_jobs: int | None,
     report: Callable[[int, Outcome], None],
-    kept: KeptGrams,
+    kept: Kept,
     judges: Judges,
 ) -> None:
     limit = search_threads(n_jobs)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._support import Array, Progress, Table, snapshot
 from ...data import check_groups
-from ...fitting import Data, KeptGrams
+from ...fitting import Data, Kept
 from ...machines import Machine, Refitter, check_given
 from ..estimates import ErrorEstimate, Verdict, loss_name
 from ._axes import grid_axes
@@ -63,7 +63,7 @@ class Evaluation:
         self._outcomes: list[Outcome] = []
         self._machines: dict[int, Any] = {}  # by point, for those whose parameters are valid
         self._groups, self._settled, self._classes = groups, dict[str, Any](), TwoClasses(math.nan)
-        self.kept, self._refitters = KeptGrams(), dict[int, Refitter]()
+        self.kept, self._refitters = Kept(), dict[int, Refitter]()
         if groups is not None and not criterion.takes_groups:
             raise ValueError(f"{criterion!r} cannot keep groups whole. Use CrossValidation.")
         if groups is not None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._support import Array, Table
-from ...fitting import Data, KeptGrams
+from ...fitting import Data, Kept
 from ...machines import fitted_copy
 from ...pickles import Storable
 
@@ -63,7 +63,7 @@ class SearchResults(Storable):
             return _ONE_MINUS[loss], 1 - errors
         return {"absolute_error": "mae"}.get(loss or "", loss or "error"), errors
 
-    def best_machine(self, kept: KeptGrams | None = None) -> Any:
+    def best_machine(self, kept: Kept | None = None) -> Any:
         if not self.best.__sklearn_is_fitted__():
             self.best = fitted_copy(self.best, self.data, kept)
         return self.best

@@ -1,9 +1,8 @@
-"""Start-up, compilation, reading, memory limits, Ctrl-C, redrawing and vectorisation.
+"""Reading, memory limits, Ctrl-C, redrawing and vectorisation.
 
 python examples/benchmarks/overheads.py DATA
 """
 
-import compileall
 import gzip
 import os
 import signal
@@ -18,8 +17,6 @@ from sklearn.datasets import load_svmlight_file
 
 import svmtoolbox as st
 
-OURS = "import svmtoolbox as st; st.SupportVectorMachine().fit(*st.datasets.moons())"
-THEIRS = "from sklearn import datasets, svm; svm.SVC().fit(*datasets.make_moons(200))"
 TRAINERS = "SMO", "Chunking", "ActiveSet", "Automatic"
 
 MEMORY = """
@@ -54,15 +51,6 @@ def python(code, **environment):
     return subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, **options
     ).stdout
-
-
-def start_up():
-    compileall.compile_dir(Path(st.__file__).parent, quiet=1)  # as pip did for scikit-learn
-    with tempfile.TemporaryDirectory() as empty:
-        first = best_time(lambda: python(OURS, NUMBA_CACHE_DIR=empty), most=1)
-    ours, theirs = (best_time(lambda code=code: python(code), 8) for code in (OURS, THEIRS))
-    print(f"Import and a small fit: {ours:.2f} s, against scikit-learn's {theirs:.2f} s")
-    print(f"The same with nothing compiled yet: {first:.1f} s")
 
 
 def reading(folder):
@@ -103,7 +91,6 @@ def redraw():
 
 
 if __name__ == "__main__":
-    start_up()
     reading(Path(sys.argv[1]))
     for name in TRAINERS:
         rise = python(MEMORY.format(name))

@@ -1,6 +1,6 @@
-"""The linear kernel, many classes and a million rows, each beside scikit-learn's best tool for it.
+"""The linear kernel and a million rows, each beside scikit-learn's best tool for it.
 
-    python examples/benchmarks/regimes.py [DATA] [--only linear text squared classes million]
+    python examples/benchmarks/regimes.py [DATA] [--only linear text squared million]
 
 Sets that are not in DATA are left out. The rest are generated, or installed by pip. Run nothing
 else meanwhile.
@@ -8,14 +8,13 @@ else meanwhile.
 
 import argparse
 import warnings
-from copy import copy
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from measure import apart, best_time, peak_mb
 from run import describe_machine
-from sources import blobs, clouds, is_available, read
+from sources import clouds, is_available, read
 
 import svmtoolbox as st
 
@@ -94,22 +93,6 @@ def linear(names, loss, their_time, options):
     )
 
 
-def many_classes(options):
-    from sklearn.svm import SVC
-
-    X, y = blobs(2020, 10, 100)
-    svm, peer = st.SupportVectorMachine(kernel=st.RBF(gamma=0.05), C=1), SVC(gamma=0.05)
-    ours, theirs = (
-        best_time(partial(each.fit, X[:2000], y[:2000]), warm_up=True) for each in (svm, peer)
-    )
-    adds = [
-        best_time(lambda k=k: copy(svm).add(X[[k]], y[[k]]), 0.1, warm_up=True)
-        for k in range(2000, 2020)
-    ]
-    print(f"  100 classes: {ours:.3g} s, {theirs / ours:.1f} times faster than LIBSVM")
-    print(f"  adding a row: {ours / np.mean(adds):.1f} times faster than a refit")
-
-
 def nystroem_fit(library, rows, loss):
     """Seconds, test error and peak memory. The peer has its defaults: the squared hinge."""
     X, y = clouds(rows + 100_000, 10)
@@ -141,7 +124,6 @@ REGIMES = {
     "linear": partial(linear, TALL, "hinge", at_the_same_tol),
     "text": partial(linear, TEXT, "hinge", at_the_same_objective),
     "squared": partial(linear, TALL + TEXT, "squared_hinge", at_the_same_objective),
-    "classes": many_classes,
     "million": million,
 }
 

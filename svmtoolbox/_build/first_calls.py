@@ -11,8 +11,10 @@ def main() -> None:
         st.SupportVectorMachine(probability=True).fit(X, y).predict_proba(X)
         st.SupportVectorMachine(probability=True).fit(X, y + (X[:, 0] > 1)).predict_proba(X)
         st.SupportVectorMachine(kernel=st.Linear()).fit(X, y).predict(X)
-        st.SupportVectorMachine().fit(sparse.csr_array(X), y).predict(sparse.csr_array(X))
         st.SupportVectorRegression().fit(X, X[:, 0] ** 2).predict(X)
+    words = sparse.eye_array(2000, format="csr") + sparse.eye_array(2000, k=1)
+    for kernel in st.RBF(), st.Linear():
+        st.SupportVectorMachine(kernel=kernel).fit(words, y[::5]).predict(words)
     X, y = st.datasets.moons(300, noise=0.25)
     svm = st.AdaptiveSearch(st.SupportVectorMachine()).fit(X, y).best_machine
     st.compare_trainers(svm, X, y)

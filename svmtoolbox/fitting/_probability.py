@@ -3,18 +3,20 @@
 import numpy as np
 
 from .._support import Array
-from .._support.jit import PACK_BYTES, compiled, fma, lanes, load, store
+from .._support.jit import PACK_BYTES, aligned, compiled, fma, lanes, load, store
 
 _MOST_DOUBT = 0.1  # the share of a class's probability that smoothing may give to all its rivals
 _MOST_FACTORISED = 40  # classes. With more, an iteration is quicker than a factorisation.
+_LANES, _CACHED_VALUES = PACK_BYTES // 8, 2**17  # rows, and pairs in all, that are coupled at once
 LEAST_PAIRWISE = 1e-7  # such probabilities stay this far from 0 and 1 when they are coupled
 
 
 def logistic(z: Array) -> Array:
+    """1 / (1 + exp(-z)), in the place of z."""
     with np.errstate(over="ignore"):
-        denominators = np.exp(p := -z, out=p)
-    denominators += 1
-    return np.asarray(np.reciprocal(denominators, out=denominators))
+        np.exp(np.negative(z, out=z), out=z)
+    z += 1
+    return np.asarray(np.reciprocal(z, out=z))
 
 
 def fit_sigmoids(f: Array, positive: Array, weights: Array, sizes: Array, rivals: int) -> Array:
@@ -65,7 +67,7 @@ def _most_likely(x: Array, targets: Array, weights: Array, sizes: Array, theta: 
 
     z, loss = z_and_loss(theta)
     for _ in range(100):
-        p = logistic(z)
+        p = logistic(z.copy())
         errors, curvatures = p - targets, p * (1 - p)
         by_slope, by_intercept = sums(errors * x), sums(errors)
         a, b, c = sums(curvatures * x * x) + 1e-9, sums(curvatures * x), sums(curvatures) + 1e-9
@@ -89,11 +91,10 @@ def couple(pairwise: Array, count: int, file_order: Array | None = None) -> Arra
     They minimise sum (r_ba p_a - r_ab p_b)^2: the second method of Wu, Lin and Weng (2004).
     """
     if count > _MOST_FACTORISED and file_order is None:
-        n = len(pairwise)
-        columns = np.empty((pairwise.shape[1], n + -n % (PACK_BYTES // 8)))
-        np.clip(pairwise.T, LEAST_PAIRWISE, 1 - LEAST_PAIRWISE, out=columns[:, :n])
-        columns[:, n:] = 0.5
-        p = np.maximum(_by_conjugate_gradients(columns, count).T[:n], 1e-300, order="C")
+        height = _LANES * max(_CACHED_VALUES // (_LANES * pairwise.shape[1]), 1)
+        blocks = [pairwise[at : at + height] for at in range(0, len(pairwise), height)]
+        p = np.vstack([_by_conjugate_gradients(each, count) for each in blocks])
+        p = np.maximum(p, 1e-300, order="C")
         return np.asarray(p / p.sum(axis=1, keepdims=True))
     a, b = np.triu_indices(count, 1)
     R = np.zeros((len(pairwise), count, count))
@@ -108,8 +109,12 @@ def couple(pairwise: Array, count: int, file_order: Array | None = None) -> Arra
     return np.asarray(p / p.sum(axis=1, keepdims=True))
 
 
-def _by_conjugate_gradients(pairwise: Array, count: int) -> Array:
+def _by_conjugate_gradients(rows: Array, count: int) -> Array:
     """The same equations, preconditioned by Q's diagonal. Each array has a column for each row."""
+    n = len(rows)
+    pairwise = aligned(rows.shape[1] * (n + -n % _LANES), np.float64).reshape(rows.shape[1], -1)
+    pairwise[:, :n], pairwise[:, n:] = rows.T, 0.5
+    pairwise.clip(LEAST_PAIRWISE, 1 - LEAST_PAIRWISE, out=pairwise)
     p, diagonal = np.zeros((2, count, pairwise.shape[1]))
     _times_Q(pairwise, p, diagonal, True)
     residual = np.ones(p.shape)
@@ -125,7 +130,7 @@ def _by_conjugate_gradients(pairwise: Array, count: int) -> Array:
         p, residual, before = p + step * direction, residual - step * product, size
         size = (residual * residual / diagonal).sum(axis=0)
         direction = residual / diagonal + is_open * size / np.maximum(before, 1e-300) * direction
-    return np.asarray(p)
+    return np.asarray(p.T[:n])
 
 
 @compiled

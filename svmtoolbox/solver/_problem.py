@@ -134,14 +134,15 @@ class DualProblem(Storable):
         Pair steps across the whole problem then leave most variables between their bounds, which is
         the worst start for any other method.
         """
-        widths = self.upper - self.lower
-        if self.ridge is not None:
-            widths = np.minimum(widths, 1 / np.maximum(self.ridge, 1e-300))
-        curvature = float(self.gram.diagonal(self.rows[:: len(self) // 64 + 1]).mean())
         if self.unit is None:
             return True
+        some = slice(None, None, len(self) // 4096 + 1)
+        widths, linear = self.upper[some] - self.lower[some], self.linear[some]
+        if self.ridge is not None:
+            widths = np.minimum(widths, 1 / np.maximum(self.ridge[some], 1e-300))
+        curvature = float(self.gram.diagonal(self.rows[:: len(self) // 64 + 1]).mean())
         # The size of f: 1 for a margin, and the targets' spread in a regression.
-        size = max(self.unit, min(np.abs(self.linear).mean(), np.ptp(self.linear) / 2))
+        size = max(self.unit, min(np.abs(linear).mean(), np.ptp(linear) / 2))
         return not float(widths.mean()) * curvature <= _STIFF * size
 
     def __repr__(self) -> str:

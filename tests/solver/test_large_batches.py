@@ -199,3 +199,12 @@ def test_a_large_C_starts_with_working_sets(classes, loss):
     gentle, stiff = (SVM(C=C, kernel=st.RBF(gamma=0.1), loss=loss).fit(X, y) for C in (1, 1000))
     assert gentle.solution.algorithm.startswith("SMO")
     assert stiff.solution.algorithm.startswith("Chunking")
+
+
+@pytest.mark.parametrize("unit", [1, 1e4])
+def test_a_regressions_C_is_large_or_not_beside_its_targets(unit):
+    X, y = st.datasets.sinc(600)
+    y, trainer = y * unit / y.std(), st.Automatic(tol=1e-3 * unit)
+    for C, first in (1, "SMO"), (1000, "Chunking"):
+        svm = st.SupportVectorRegression(C=C * unit, epsilon=0.1 * unit, trainer=trainer).fit(X, y)
+        assert svm.solution.converged and svm.solution.algorithm.startswith(first)

@@ -92,7 +92,7 @@ def grids():
         Cs, gammas = 4.0 ** np.arange(-2, 6), gamma * 4.0 ** np.arange(-3, 3)
         for scale in False, True:
             svm, axes = st.SupportVectorMachine(scale=scale), {"C": Cs, "kernel__gamma": gammas}
-            grid = st.GridSearch(svm, axes, st.CrossValidation(folds=folds), n_jobs=2)
+            grid = st.GridSearch(svm, axes, criterion=st.CrossValidation(folds=folds), n_jobs=2)
             steps = make_pipeline(StandardScaler() if scale else None, SVC())
             peer = GridSearchCV(steps, {"svc__C": Cs, "svc__gamma": gammas}, cv=folds, n_jobs=2)
             ours, theirs = fits(X[rows], y[rows], grid, peer)

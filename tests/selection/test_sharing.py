@@ -27,7 +27,7 @@ def test_each_point_has_the_error_that_it_has_alone(folds):
         "missing": ["fill", "mark"],
     }
     svm = SVM(C=1, trainer=st.Automatic(tol=1e-8))
-    errors = st.GridSearch(svm, axes, criterion).fit(X, y).errors
+    errors = st.GridSearch(svm, axes, criterion=criterion).fit(X, y).errors
     for place in np.ndindex(errors.shape):
         point = {name: values[k] for (name, values), k in zip(axes.items(), place)}
         alone = criterion.estimate(svm.unfitted().set_params(**point).fit(X, y))

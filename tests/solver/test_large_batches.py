@@ -99,7 +99,7 @@ def test_a_trainer_that_spoils_its_gradient_is_found_out():
         fetches_rows = True
 
         def batch_steps(self, batch):
-            batch.gradient[:] *= 0.9
+            batch.gradient[:] *= 1.0 if batch.beta.any() else 0.99
             return super().batch_steps(batch)
 
     X, y = classes_of(3)

@@ -139,7 +139,11 @@ class Explanation(Summarised, Storable):
         key = (self.outputs or model.task.keys(model.classes))[place]
         predicted = ""
         if model.task.has_classes:
-            name = f"f (− {key[0]}, + {key[1]})" if isinstance(key, tuple) else f"f (+ {key})"
+            name = (
+                f"f (for {key[1]}, against {key[0]})"
+                if isinstance(key, tuple)
+                else f"f (for {key})"
+            )
             with without_notices():
                 predicted = (
                     f": {self._machine.predict(self._rows.like_given(self._rows.X[[row]]))[0]}"

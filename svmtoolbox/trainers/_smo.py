@@ -1,5 +1,6 @@
 """Sequential minimal optimisation: exact steps on two variables at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -75,17 +76,23 @@ class SMO(Trainer):
             raise ValueError('conjugate=True needs selection="second-order" or "first-order".')
 
     def steps(self, state: TrainingState) -> Iterator[int]:
-        active = None
+        active, aim, end = None, 0.0, 0
         while True:
-            aim = state.tolerance
-            if self.selection != "platt":
-                state.shrink()
-                aim = max(0.01 * state.violation, aim)  # shrink again from there
+            # It shrinks after so many steps, and not after each round, which a callback shortens.
+            if state.iterations >= end or state.violation <= aim or active is not state.active:
+                aim = state.tolerance
+                if self.selection != "platt":
+                    state.shrink()
+                    aim = max(0.01 * state.violation, aim)  # shrink again from there
+                length = min(max(state.iterations // 4, 1000), 2e7 / len(state.active))
+                end = state.iterations + math.ceil(length)
             subproblem = state.subproblem()
             if active is not state.active:  # what a loop remembers is in the subproblem's numbers
                 active, (steps, rule) = state.active, self._loop(state, subproblem)
             loop = PairLoop(steps, subproblem, rule, aim)
-            taken = state.take_steps(subproblem, loop, state.round_length(2e7 / len(active)))
+            most = state.round_length(end - state.iterations)
+            taken = state.take_steps(subproblem, loop, most)
+            end = end if taken == most else 0
             state.working_set = active[[k for k in loop.pair if k < len(active)]]
             yield taken
 

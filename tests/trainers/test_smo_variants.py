@@ -94,3 +94,28 @@ def test_bad_settings_are_refused(settings):
 def test_a_machine_is_saved_with_its_trainer(trainer):
     st.SupportVectorMachine(trainer=trainer).fit(*st.datasets.moons()).save("svm.npz")
     assert repr(st.load("svm.npz").trainer) == repr(trainer)
+
+
+@pytest.mark.parametrize("C", [1, 300])
+@pytest.mark.parametrize("selection", ["second-order", "first-order", "platt"])
+def test_the_run_that_is_watched_is_the_one_that_is_not(selection, C):
+    X, y = st.datasets.moons(700, noise=0.3)
+    plain, watched = (
+        st.SupportVectorMachine(C=C, trainer=st.SMO(selection=selection, callback=each)).fit(X, y)
+        for each in (None, lambda state: None)
+    )
+    assert plain.solution.iterations == watched.solution.iterations
+    assert np.array_equal(plain.alpha, watched.alpha)
+
+
+def test_the_clock_stands_while_a_users_loop_compiles():
+    from numba import extending, njit
+
+    from svmtoolbox._support.jit._stopwatch import clock
+
+    def read(): ...
+
+    readings = []
+    extending.overload(read)(lambda: readings.extend([clock(), clock()]) or (lambda: 0))
+    njit(lambda: read())()
+    assert readings[0] == readings[1] < clock()

@@ -5,6 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
+from typing import Any
+
+from numba.core import event
 
 _lock = threading.RLock()
 _pauses = 0
@@ -18,18 +21,35 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a 
 
 
 def clock() -> float:
-    """Seconds, like `time.perf_counter`, less any time spent on compiling or loading our code."""
+    """Seconds, like `time.perf_counter`, less any time spent on compiling, or on loading our
+    code."""
     with _lock:
         return _counted + (0.0 if _pauses else perf_counter() - _resumed)
 
 
-@contextmanager
-def paused() -> Iterator[None]:
+def _add_pauses(count: int) -> None:
     global _counted, _pauses, _resumed
     with _lock:
-        _counted, _pauses = clock(), _pauses + 1
+        _counted, _resumed, _pauses = clock(), perf_counter(), _pauses + count
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    _add_pauses(1)
     try:
         yield
     finally:
-        with _lock:
-            _resumed, _pauses = perf_counter(), _pauses - 1
+        _add_pauses(-1)
+
+
+class _PauseToCompile(event.Listener):
+    """Leaves out the compilation of a user's own loops too."""
+
+    def on_start(self, _: Any) -> None:
+        _add_pauses(1)
+
+    def on_end(self, _: Any) -> None:
+        _add_pauses(-1)
+
+
+event.register("numba:compile", _PauseToCompile())

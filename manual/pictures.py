@@ -1,6 +1,6 @@
 """Redraw the manual's pictures: python manual/pictures.py [NAME ...].
 
-Each comes from a script in examples/, or from the block of code above it on a page.
+Each comes from a script in examples/, the README's first code, or the code above it on a page.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ import matplotlib
 from matplotlib import pyplot
 
 HERE = Path(__file__).resolve().parent
-PAGES = HERE.parent / "README.md", HERE / "gallery.md", HERE / "assessing.md"
+PAGES = HERE / "gallery.md", HERE / "assessing.md"
 BLOCK_AND_PICTURE = re.compile(r"```python\n([^`]*?)```\n\n!\[.*?\]\((.*?)\)", re.DOTALL)
 
 
@@ -28,6 +28,14 @@ def draw_examples() -> None:
             runpy.run_path(str(script))
             pyplot.savefig(picture, dpi=80)
             pyplot.close("all")
+
+
+def draw_readme() -> None:
+    if is_wanted(picture := HERE / "images" / "readme.png"):
+        readme = (HERE.parent / "README.md").read_text(encoding="utf-8")
+        exec(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0], {})
+        pyplot.savefig(picture, dpi=80)
+        pyplot.close("all")
 
 
 def draw_page(page: Path) -> None:
@@ -46,5 +54,6 @@ matplotlib.use("WebAgg")  # it needs no screen, and the explorer is live in it
 pyplot.show = lambda: None
 with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
     draw_examples()
+    draw_readme()
     for page in PAGES:
         draw_page(page)

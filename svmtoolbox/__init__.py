@@ -85,7 +85,7 @@ from .trainers import (
 
 open_earlier_pickles()
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "RBF",

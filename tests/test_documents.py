@@ -3,6 +3,7 @@
 import ast
 import re
 import runpy
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -42,10 +43,17 @@ def test_an_example_draws_a_picture(script, monkeypatch):
         assert drawn.shape == stored.shape and np.abs(coarse(drawn) - coarse(stored)).mean() < 0.02
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_to_files_lead_somewhere(page):
-    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_no_block_of_python_is_overlooked():
@@ -66,6 +74,17 @@ def assigned(node):
     return set().union(*map(assigned, ast.iter_child_nodes(node)))
 
 
+@pytest.fixture
+def customers():
+    """The file that the README takes its reader to have."""
+    lines = ["customer_id,plan,joined,spent,churned"]
+    for k in range(60):
+        plan, spent = ("basic", "plus", "")[k % 3], k * 37 % 100 * 1000 if k % 7 else ""
+        lines.append(f"C{k},{plan},2024-03-{k % 28 + 1:02},{spent},{'no' if k % 3 else 'yes'}")
+    Path("customers.csv").write_text("\n".join(lines))
+
+
+@pytest.mark.usefixtures("customers")
 @pytest.mark.parametrize("page", [name for name, blocks in BLOCKS.items() if blocks])
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_pages_blocks_run_in_order(page):

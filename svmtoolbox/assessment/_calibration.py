@@ -54,10 +54,8 @@ class Calibration(Storable):
     def interval(self, X: Any) -> Array:
         with without_notices():
             bands = [band([machine.predict(X) for machine in each]) for each in self.machines]
-        low, high = (
-            -self._highest([-low for low, _ in bands]),
-            self._highest([high for _, high in bands]),
-        )
+        low = -self._highest([-low for low, _ in bands])
+        high = self._highest([high for _, high in bands])
         middle = (low + high) / 2  # negative scores narrow a band, and might turn it inside out
         return np.column_stack([np.minimum(low, middle), np.maximum(high, middle)])
 

@@ -94,10 +94,8 @@ def _read(machine: Machine, X: Any, earlier: Data | None = None) -> Data:
     if model.given is None:
         rows, schema = read_features(model, X, None if earlier is None else earlier.schema)
     else:
-        rows, schema = (
-            check_given(machine, X, np.zeros(len(machine.predict(X)), int), None).X,
-            trained.schema,
-        )
+        no_labels = np.zeros(len(machine.predict(X)), int)
+        rows, schema = check_given(machine, X, no_labels, None).X, trained.schema
     count = rows.shape[0]
     return Data(rows, np.zeros(count), np.ones(count), trained.names, trained.table, schema)
 

@@ -108,9 +108,8 @@ class TrainerEntrant(Entrant):
             if compilations() != before:
                 continue
             tighter = fitted.model_.settings.trainer.tol / 10
-            if not (
-                self._line and tighter >= self._least_tol and self._line.is_short(fitted.model_)
-            ):
+            can_tighten = tighter >= self._least_tol
+            if not (self._line and can_tighten and self._line.is_short(fitted.model_)):
                 return fitted
             self._trainer.tol = tighter
 

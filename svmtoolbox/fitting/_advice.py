@@ -53,10 +53,8 @@ def doubt_of_kernel(model: Model) -> str:
 
 def _warn_of_the_targets_scale(model: Model) -> None:
     """A stated C or epsilon is in the units of y, whatever those are."""
-    part, C = (
-        model.binary_models[0],
-        math.inf if "C" in model.chosen else model.settings.parameters.get("C", math.inf),
-    )
+    part = model.binary_models[0]
+    C = math.inf if "C" in model.chosen else model.settings.parameters.get("C", math.inf)
     spread = deviation(part.targets, part.weights)
     if 0 < spread < min(part.tube, 0.1) and "epsilon" not in model.chosen:
         cause = f"The tube's half-width, {part.tube:.3g}, is more than"

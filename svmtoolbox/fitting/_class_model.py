@@ -9,6 +9,7 @@ import numpy as np
 from .._support import Array, Rows, listed
 from ..gram import Gram
 from . import _multiclass as multiclass
+from ._binary_model import BinaryModel
 from ._held_out import held_out_values
 from ._model import DetectionModel, Model
 from ._probability import couple, fit_sigmoids, logistic
@@ -23,48 +24,40 @@ class ClassModel(Model):
     """The prediction is one of `classes`."""
 
     def calibrated(self, gram: Gram, previous: Model | None) -> Model:
-        task, model, sigmoids = self.task, self, dict[int, Any]()
+        task = self.task
         if not task.has_inner_folds:
-            return (
-                self if task.threshold is None else replace(self, threshold=float(task.threshold))
-            )
+            stated = task.threshold
+            return self if stated is None else replace(self, threshold=float(stated))
+        sigmoids: dict[int, Array] = {}  # by each part's id, since `add` keeps some parts
         if previous is not None and previous.sigmoids is not None and len(self.binary_models) > 1:
-            sigmoids = dict(
-                zip(map(id, previous.binary_models), previous.sigmoids)
-            )  # `add` may keep some
+            sigmoids.update(zip(map(id, previous.binary_models), previous.sigmoids))
         new = [part for part in self.binary_models if id(part) not in sigmoids]
-        values = held_out_values(self.settings, gram, new, self.data)
+        model, values = self, held_out_values(self.settings, gram, new, self.data)
         if task.threshold is not None:
             model = replace(self, threshold=self._threshold(task.threshold, values[0]))
         if not task.probability:
             return model
+        count = _AT_ONCE // max(map(len, values), default=1) + 1
+        for first in range(0, len(new), count):
+            at = slice(first, first + count)
+            sigmoids.update(zip(map(id, new[at]), self._sigmoids(new[at], values[at])))
+        in_order = [sigmoids[id(part)] for part in self.binary_models]
+        return replace(model, sigmoids=np.array(in_order))
+
+    def _sigmoids(self, parts: list[BinaryModel], held_out: list[Array]) -> Array:
         rivals = 1 if self.scheme == "one-vs-rest" else len(self.classes) - 1
-        for first in range(0, len(new), size := _AT_ONCE // max(map(len, values), default=1) + 1):
-            parts, f = new[first : first + size], values[first : first + size]
-            is_natural = task.probability == "natural"
-            weights = [self.data.weights[p.rows] if is_natural else p.weights for p in parts]
-            is_positive = np.concatenate([part.targets for part in parts]) > 0
-            sizes = np.array(list(map(len, f)))
-            sigmoids.update(
-                zip(
-                    map(id, parts),
-                    fit_sigmoids(
-                        np.concatenate(f), is_positive, np.concatenate(weights), sizes, rivals
-                    ),
-                )
-            )
-        return replace(
-            model, sigmoids=np.array([sigmoids[id(part)] for part in self.binary_models])
-        )
+        is_natural = self.task.probability == "natural"
+        weights = [self.data.weights[part.rows] if is_natural else part.weights for part in parts]
+        is_positive = np.concatenate([part.targets for part in parts]) > 0
+        f, sizes = np.concatenate(held_out), np.array(list(map(len, held_out)))
+        return fit_sigmoids(f, is_positive, np.concatenate(weights), sizes, rivals)
 
     def _threshold(self, rule: float | str, held_out: Array) -> float:
         """A loss counts the sample weights, and not the class weights."""
         if not isinstance(rule, str):
             return float(rule)
-        is_second, weights = (
-            self.binary_models[0].targets > 0,
-            self.data.weights[self.binary_models[0].rows],
-        )
+        (part,) = self.binary_models
+        is_second, weights = part.targets > 0, self.data.weights[part.rows]
         positive = positive_place(self.classes, np.bincount(is_second, weights), self.task.positive)
         return best_threshold(held_out, is_second, weights, rule, positive)
 
@@ -83,11 +76,8 @@ class ClassModel(Model):
         if len(self.binary_models) > 1:
             facts["machines"] = f"{len(self.binary_models)}, {self.scheme}"
         if self.threshold is not None:
-            why = (
-                f", chosen for {self.task.threshold}"
-                if isinstance(self.task.threshold, str)
-                else ""
-            )
+            rule = self.task.threshold
+            why = f", chosen for {rule}" if isinstance(rule, str) else ""
             facts["predicts"] = f"{self.classes[1]} where f > {self.threshold:.4g}{why}"
         elif self.sigmoids is not None:
             facts["predicts"] = "the likeliest class" + " (as svm-predict -b 1)" * self.is_imported

@@ -25,21 +25,13 @@ def held_out_values(
     fold_of = _folds_of_groups(data)
     folds = [_folds(part, fold_of) for part in parts]
     if len(parts) > 1 and settings.formulation.is_row_wise and settings.trainer.largest_in_batch:
-        f, is_found = map(
-            np.concatenate, zip(*values_in_folds(settings, gram, parts, folds, _FOLDS))
-        )
-        values = np.split(f, np.cumsum(list(map(len, folds)))[:-1])
+        values, is_found = values_in_folds(settings, gram, parts, folds, _FOLDS)
     else:
-        values, is_found = (
-            [part.outputs - part.offset for part in parts],
-            np.zeros((len(parts), _FOLDS), bool),
-        )
+        values = [part.outputs - part.offset for part in parts]
+        is_found = np.zeros((len(parts), _FOLDS), bool)
     for fold in range(_FOLDS):
-        held = {
-            k: folds[k] == fold
-            for k in np.flatnonzero(~is_found[:, fold]).tolist()
-            if fold in folds[k]
-        }
+        left = np.flatnonzero(~is_found[:, fold]).tolist()
+        held = {k: folds[k] == fold for k in left if fold in folds[k]}
         others = _solved_without(settings, gram, [parts[k] for k in held], list(held.values()))
         for (k, gone), other in zip(held.items(), others):
             if other is None:

@@ -37,9 +37,8 @@ class Kept:
     def gram(self, data: Data, settings: FitSettings, make: Callable[[], Gram]) -> Gram:
         """One that was kept for these rows and settings, or else a new one."""
         with self._lock:
-            for other_data, other, gram in (
-                self._entries if settings.trainer.backend is None else ()
-            ):
+            entries = self._entries if settings.trainer.backend is None else []
+            for other_data, other, gram in entries:
                 if _is_same_data(other_data, data) and is_same_space(other, settings):
                     return gram.view(settings.trainer.threads)
         gram = make()

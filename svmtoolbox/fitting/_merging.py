@@ -27,10 +27,8 @@ def solve_merged(
     if leader is None:
         return trainer.solve(problem, start)
     leads = leader == np.arange(len(leader))
-    owner, weights = (
-        (np.cumsum(leads) - 1)[leader],
-        np.tile(training.weights, len(leader) // len(training.rows)),
-    )
+    owner = (np.cumsum(leads) - 1)[leader]
+    weights = np.tile(training.weights, len(leader) // len(training.rows))
     merged = DualProblem(
         gram=problem.gram,
         rows=problem.rows[leads],

@@ -11,11 +11,11 @@ from .._support import Array, Rows
 from ..gram import Backend, FeatureSpace, Gram
 from ..pickles import Storable
 from ..solver import Solution, combined
-from ._batches import rows_where
 from ._binary_model import BinaryModel, TrainingSet
 from ._data import Data
 from ._expansion import Expansion
 from ._settings import FitSettings
+from ._stacked_models import rows_where
 from ._tasks import Split, Task
 
 

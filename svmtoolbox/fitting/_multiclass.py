@@ -99,10 +99,8 @@ def descend_lazily(expansion: Expansion, A: Any, n: int) -> Array:
                 later = slice(a, b)
                 new = (coefficients[now] != 0) & ~coefficients[met].any(axis=0)
                 if new.any():
-                    arrived, weights = (
-                        rows[since[:, side] == first],
-                        coefficients[later][:, new].copy(),
-                    )
+                    arrived = rows[since[:, side] == first]
+                    weights = coefficients[later][:, new].copy()
                     f[arrived[:, None], served[later]] += expansion.sum(
                         A, arrived, cols[new], weights
                     )

@@ -67,7 +67,7 @@ def _most_likely(x: Array, targets: Array, weights: Array, sizes: Array, theta: 
 
     z, loss = z_and_loss(theta)
     for _ in range(100):
-        p = logistic(z.copy())
+        p = logistic(z)
         errors, curvatures = p - targets, p * (1 - p)
         by_slope, by_intercept = sums(errors * x), sums(errors)
         a, b, c = sums(curvatures * x * x) + 1e-9, sums(curvatures * x), sums(curvatures) + 1e-9
@@ -90,23 +90,28 @@ def couple(pairwise: Array, count: int, file_order: Array | None = None) -> Arra
 
     They minimise sum (r_ba p_a - r_ab p_b)^2: the second method of Wu, Lin and Weng (2004).
     """
-    if count > _MOST_FACTORISED and file_order is None:
+    if file_order is not None:
+        return _sweep(_quadratic_form(pairwise, count), file_order)
+    if count > _MOST_FACTORISED:
         height = _LANES * max(_CACHED_VALUES // (_LANES * pairwise.shape[1]), 1)
         blocks = [pairwise[at : at + height] for at in range(0, len(pairwise), height)]
         p = np.vstack([_by_conjugate_gradients(each, count) for each in blocks])
-        p = np.maximum(p, 1e-300, order="C")
-        return np.asarray(p / p.sum(axis=1, keepdims=True))
+    else:  # Q p is constant at the minimum, so (Q + 1 1') p is too, and that matrix is regular
+        Q = _quadratic_form(pairwise, count)
+        p = np.linalg.solve(Q + 1, np.ones((len(Q), count, 1)))[..., 0]
+    p = np.maximum(p, 1e-300, order="C")
+    return np.asarray(p / p.sum(axis=1, keepdims=True))
+
+
+def _quadratic_form(pairwise: Array, count: int) -> Array:
+    """For each row, the matrix Q for which that sum is p' Q p."""
     a, b = np.triu_indices(count, 1)
     R = np.zeros((len(pairwise), count, count))
     R[:, b, a] = np.clip(pairwise, LEAST_PAIRWISE, 1 - LEAST_PAIRWISE)
     R[:, a, b] = 1 - R[:, b, a]
     Q = -R * R.transpose(0, 2, 1)
     Q[:, range(count), range(count)] = np.square(R).sum(axis=1)
-    if file_order is not None:
-        return _sweep(Q, file_order)
-    # Q p is constant at the minimum, so (Q + 1 1') p is too, and that matrix is regular.
-    p = np.maximum(np.linalg.solve(Q + 1, np.ones((len(Q), count, 1)))[..., 0], 1e-300)
-    return np.asarray(p / p.sum(axis=1, keepdims=True))
+    return Q
 
 
 def _by_conjugate_gradients(rows: Array, count: int) -> Array:
@@ -145,11 +150,8 @@ def _times_Q(pairwise: Array, p: Array, out: Array, wants_diagonal: bool) -> Non
                 for_a = 1.0 - for_b
                 misfit = for_b * p_a - for_a * load(p[b], i)
                 out_a = fma(for_b, for_b if wants_diagonal else misfit, out_a)
-                store(
-                    out[b],
-                    i,
-                    fma(for_a, for_a if wants_diagonal else 0.0 - misfit, load(out[b], i)),
-                )
+                term = for_a if wants_diagonal else 0.0 - misfit
+                store(out[b], i, fma(for_a, term, load(out[b], i)))
             store(out[a], i, out_a)
         first += len(p) - a - 1
 

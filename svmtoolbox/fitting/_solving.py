@@ -75,10 +75,8 @@ def solve_all(
 
     def solve_one(k: int) -> BinaryModel:
         limited = settings
-        if trainer.max_time and (
-            len(left) > 1 or k in begun
-        ):  # so that all are usable, each gets a little
-            least = trainer.max_time / len(left) / 4
+        if trainer.max_time and (len(left) > 1 or k in begun):
+            least = trainer.max_time / len(left) / 4  # each gets a little, so that all are usable
             limited = settings.with_trainer(max_time=max(deadline - clock(), least))
         if k not in begun:
             return solve(limited, gram, sets[k], previous[k], is_same_kernel, duplicates)

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._support import Table, listed
 from ..data import NumberColumn, text_names
-from ._batches import headline
 from ._model import Model
+from ._stacked_models import objective_and_algorithm
 
 
 def preparation(model: Model) -> Table:
@@ -96,6 +96,7 @@ def model_facts(model: Model, margin: float) -> dict[str, Any]:
         return facts
     if margin < math.inf:
         facts["margin"] = margin
-    (objective, algorithm), time = headline(model.binary_models), f"{model.seconds:.3g} s"
+    objective, algorithm = objective_and_algorithm(model.binary_models)
+    time = f"{model.seconds:.3g} s"
     facts |= {"algorithm": algorithm} if algorithm else {}
     return facts | {"objective": objective, "status": model.status, "time": time}

@@ -46,12 +46,10 @@ class Kernel(Parameterised):
         super().__init_subclass__(**options)
         for name in "compiled_form", "in_raw_units", "by_feature", "traits":
             base = defining_class(cls, name)
-            has_formula = any(
-                defining_class(base, m) is not Kernel for m in ("__call__", "compiled_form")
-            )
-            if has_formula and defining_class(base, "__call__") is not defining_class(
-                cls, "__call__"
-            ):
+            formulas = "__call__", "compiled_form"
+            has_formula = any(defining_class(base, each) is not Kernel for each in formulas)
+            is_replaced = defining_class(base, "__call__") is not defining_class(cls, "__call__")
+            if has_formula and is_replaced:
                 setattr(cls, name, _unproven(cls) if name == "traits" else getattr(Kernel, name))
 
     def __call__(self, A: Any, B: Any) -> Array:
@@ -203,10 +201,8 @@ class Composite(Kernel):
         if len({part.traits.is_matrix for part in self._parts.values()}) > 1:
             raise ValueError("Precomputed() cannot be combined with a kernel that needs features.")
         whole = {part.traits.rows for part in self._parts.values() if not part.traits.picks_columns}
-        if "objects" in {part.traits.rows for part in self._parts.values()} and whole & {
-            "numbers",
-            "counts",
-        }:
+        has_objects = any(part.traits.rows == "objects" for part in self._parts.values())
+        if has_objects and whole & {"numbers", "counts"}:
             raise ValueError(
                 "One part of the kernel takes numbers, and another takes text or other objects. "
                 "Give each its own columns with OnColumns."

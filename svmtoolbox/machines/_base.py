@@ -675,9 +675,8 @@ class Machine(Summarised, Parameterised, ABC):
     def unfitted(self, trainer: Trainer | None = None) -> Self:
         """A copy with no fit, and the same parameters but for any `trainer` that is given."""
         other: Self = snapshot(self)
-        other.trainer = trainer or copy.copy(
-            self.trainer
-        )  # a user's may share a log with its copies
+        # A shallow copy, since a user's trainer may share a log with its copies.
+        other.trainer = trainer or copy.copy(self.trainer)
         other._model = other._at_fit = None
         return other
 

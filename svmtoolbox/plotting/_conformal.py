@@ -52,11 +52,9 @@ def _draw(
         is_covered = (ends[:, 0] <= y) & (y <= ends[:, 1])
         if is_cut or (ask.has_features(machine) and data.X.shape[1] - len(data.schema.unused) == 1):
             cut = _slice(conformal, feature, at, held)
-            x, (along,), note = (
-                (cut.points[rows] if held is None else cut.other_points)[:, 0],
-                cut.ticks(300),
-                cut.title or "",
-            )
+            x = (cut.points[rows] if held is None else cut.other_points)[:, 0]
+            (along,) = cut.ticks(300)
+            note = cut.title or ""
             ends = cut.evaluate(lambda A: conformal.interval(ask.as_input(machine, A)), [along])
             predicted = cut.evaluate(lambda A: ask.values(machine, A), [along])
             cut.label_axes(ax := axes(ax))

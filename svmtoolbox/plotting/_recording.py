@@ -45,10 +45,8 @@ class Recording:
         self.fitted = self._fit(callback=self._keep)
         self._model = model = self.fitted.model_
         self._gram, end = model.settings.gram(model.data, model.space), model.solution
-        none, within = (
-            np.zeros(0, int),
-            [] if self._is_thinned else end.history["iterations"].tolist(),
-        )
+        none = np.zeros(0, int)
+        within = [] if self._is_thinned else end.history["iterations"].tolist()
         steps = {k: Step(k, None, none) for k in within}
         steps |= {s.iterations: s for s in self._rounds if s.beta.shape == end.beta.shape}
         steps |= {0: Step(0, np.zeros(len(end.beta)), none)}

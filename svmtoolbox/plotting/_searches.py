@@ -19,11 +19,10 @@ def positions(axis: Any, values: list[Any]) -> Array:
     """Where to draw `values` along an axis, which is scaled or labelled to suit them."""
     numeric = all(isinstance(v, numbers.Real) and not isinstance(v, bool) for v in values)
     if numeric and np.isfinite(values).all():
-        if min(values) > 0 and max(values) > 20 * min(values):
+        least = min(filter(None, values), default=0)
+        if min(values) > 0 and max(values) > 20 * least:
             axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-        elif min(values) == 0 and max(values) > 20 * (
-            least := min(filter(None, values), default=0)
-        ):
+        elif min(values) == 0 and max(values) > 20 * least:
             getattr(axis.axes, f"set_{axis.axis_name}scale")("symlog", linthresh=least)
         return np.array(values, float)
     name_ticks(axis, values)

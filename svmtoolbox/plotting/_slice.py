@@ -62,10 +62,8 @@ class Slice:
             for rows in (data.X, data.X[:0] if others is None else others)
         )
         for k in self._codes if others is not None else ():
-            if not np.isin(
-                np.nan_to_num(dense_column(others, k), nan=-1),
-                np.nan_to_num(self._codes[k], nan=-1),
-            ).all():
+            codes = np.nan_to_num(dense_column(others, k), nan=-1)
+            if not np.isin(codes, np.nan_to_num(self._codes[k], nan=-1)).all():
                 raise ValueError(
                     f"test has a category of {name_of(self._data, k)} that no training row has."
                 )

@@ -52,10 +52,8 @@ class LargeBatch(Batch):
         height = int(np.clip(cache_bytes(gram, memory) / (4 * width), 4, width))
         self.K = aligned(height * width, np.float32).reshape(1, height, width)
         cache, operands = RowCache(self.K[0], count * width), gram.panel_operands(True)
-        self._largest, self._is_real = (
-            float(self.diagonal.max()),
-            np.arange(width) < self.sizes[:, None],
-        )
+        self._largest = float(self.diagonal.max())
+        self._is_real = np.arange(width) < self.sizes[:, None]
         self.slot = cache.slot.reshape(count, width)
         self.source = row_source(operands, cache, self._rows, self.sizes, self._ridge)
 

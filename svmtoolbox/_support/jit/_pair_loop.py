@@ -144,10 +144,8 @@ def _exp() -> Any:
         k = shifted - _ROUNDER
         r, c = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10, _TAYLOR
         s = r * r  # in groups, so that fewer products wait for one another
-        low, middle = (
-            c[2] + c[3] * r + s * (c[4] + c[5] * r),
-            c[6] + c[7] * r + s * (c[8] + c[9] * r),
-        )
+        low = c[2] + c[3] * r + s * (c[4] + c[5] * r)
+        middle = c[6] + c[7] * r + s * (c[8] + c[9] * r)
         high = c[10] + c[11] * r + s * (c[12] + c[13] * r)
         power = 1 + (r + s * (low + s * s * (middle + s * s * high)))
         bits = np.int64(np.float64(power).view(np.int64) + (shifted.view(np.int64) << 52))

@@ -135,10 +135,8 @@ def prefetch(typing: Any, array: Any, place: Any) -> Any:
     """Start to bring ``array[place]`` into the processor's cache."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address, number = (
-            _address(context, builder, signature, values, ir.IntType(8)),
-            ir.IntType(32),
-        )
+        address = _address(context, builder, signature, values, ir.IntType(8))
+        number = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, number(0), number(3), number(1)])  # to read, and to keep

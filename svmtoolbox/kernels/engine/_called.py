@@ -111,10 +111,8 @@ class BlockEvaluator(_Called):
 
     def _pieces(self, X: Any, rows: Array) -> Iterator[tuple[slice, Any]]:
         is_raw = self._stays_raw(X)
-        for at in slices(
-            len(rows),
-            min(_MOST_DENSE_VALUES / X.shape[1], _LONGEST_SIDE) if is_raw else _LONGEST_SIDE,
-        ):
+        most = min(_MOST_DENSE_VALUES / X.shape[1], _LONGEST_SIDE) if is_raw else _LONGEST_SIDE
+        for at in slices(len(rows), most):
             yield at, self._as_seen(X[rows[at]]) if is_raw else X[rows[at]]
 
     def _fill(self, U: Any, rows: Array, V: Any, cols: Array, out: Array) -> None:

@@ -78,9 +78,8 @@ class CrossValidation(ErrorEstimate):
     def check_parameters(self) -> None:
         if isinstance(self.folds, Iterator):  # a generator could be used only once
             self.folds = list(self.folds)
-        if isinstance(self.folds, str) or not (
-            isinstance(self.folds, Iterable) or hasattr(self.folds, "split")
-        ):
+        gives_splits = isinstance(self.folds, Iterable) or hasattr(self.folds, "split")
+        if isinstance(self.folds, str) or not gives_splits:
             check_count("folds", self.folds, 2)
         check_count("seed", self.seed, 0)
         check_loss(self.loss, self.response_method, self.positive)

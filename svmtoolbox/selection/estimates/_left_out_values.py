@@ -24,9 +24,8 @@ def values_without(
     settings, data, geometries = model.settings, model.data, list(Geometry.each_of(model, gram))
     f, wanted = np.zeros((len(data), len(model.binary_models))), np.zeros(len(data), bool)
     wanted[rows] = True
-    if len(model.binary_models) > 1 or len(model.binary_models[0].rows) < np.count_nonzero(
-        data.weights
-    ):
+    parts = model.binary_models
+    if len(parts) > 1 or len(parts[0].rows) < np.count_nonzero(data.weights):
         f[rows] = model.values_within(gram, rows)  # for the binary models that a row is not in
     only_signs_matter = for_labels and len(geometries) == 1 and meets_theorems(model, geometries)
     jobs = []

@@ -58,9 +58,8 @@ class LossMeasure:
         else:
             self._of_sample = partial(own_losses.call, loss)
         self.method, self.name = method or "predict", getattr(loss, "__name__", loss)
-        if not (
-            task.probability if self.method == "predict_proba" else hasattr(machine, self.method)
-        ):
+        wants_probabilities = self.method == "predict_proba"
+        if not (task.probability if wants_probabilities else hasattr(machine, self.method)):
             remedy = " Pass probability=True to the machine." * task.has_classes
             raise ValueError(f"The loss {self.name} needs {self.method}, which it lacks.{remedy}")
         self.ranks_rows = loss in ("auc", "average_precision")

@@ -32,6 +32,7 @@ from ._parameters import (
     check_choice,
     check_count,
     check_number,
+    copy_with,
     defining_class,
     snapshot,
     store_arguments,

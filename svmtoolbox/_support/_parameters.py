@@ -48,6 +48,12 @@ def store_arguments(arguments: dict[str, Any]) -> None:
             setattr(arguments["self"], name, value)
 
 
+def copy_with(thing: Any, **attributes: Any) -> Any:
+    """A shallow copy with some other attributes, even if its constructor does not take them."""
+    vars(other := copy.copy(thing)).update(attributes)
+    return other
+
+
 def snapshot(value: Any) -> Any:
     """A copy of a parameter that no later edit of its arrays, lists, dicts or parts can reach."""
     if value is None or isinstance(value, _IMMUTABLE):

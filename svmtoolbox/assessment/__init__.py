@@ -6,4 +6,3 @@ from ._conformal import Conformal
 from ._explain import explain
 from ._explanation import Explanation
 from ._outcomes import Outcomes
-from ._scores import by_rank

@@ -43,9 +43,9 @@ def assess(
         As in `CrossValidation`. With ``folds=None``, the model is taken as it is fitted, and the
         rows as a test set.
     positive
-        The class that f1 and average precision are about. With two classes it is by default 1 or
-        True where the labels are of that kind, and else the rarer by weight. With more, they are
-        means over the classes.
+        The class that f1 and average precision are about. With two classes it is by default the
+        machine's own `positive`, or 1 or True where the labels are of that kind, or else the rarer
+        by weight. With more, they are means over the classes.
 
     Examples
     --------
@@ -64,6 +64,7 @@ def assess(
         raise ValueError("positive names a class, and a regression has none.")
     if folds is None:
         data, labels, tested = _on_test_set(machine, X, y, sample_weight, groups)
+        # Which class is the rarer goes by the training rows, if they have the same classes.
         known = machine.model_.given_data if machine.model_.has_all_rows else data
         known = known if np.array_equal(task.labels(known), labels) else data
         how = "a test set"
@@ -72,13 +73,14 @@ def assess(
         data, labels = divided.data, task.labels(divided.data)
         unweighted, known = np.flatnonzero(data.weights == 0), data
         tested = divided.each(model, lambda m, rows, X: (rows, outputs(m, X, labels)), unweighted)
-        how = counted(len(tested), "fold") + ", with the search inside each" * (
-            model is not machine
-        )
+        how = counted(len(tested), "fold")
+        if model is not machine:
+            how += ", with the search inside each"
     sought = _sought(task.labels(known)[list(task.sought(known, positive))], labels)
     outcomes, predictions = _gathered(tested, data, task.truth(data.y), labels, sought)
     how = f"{how}; {counted(len(np.unique(outcomes.rows)), 'row')}"
-    how += f" in {counted(len(np.unique(outcomes.units)), 'group')}" * (groups is not None)
+    if groups is not None:
+        how += f" in {counted(len(np.unique(outcomes.units)), 'group')}"
     return Assessment(f"{model!r}, on {how}", outcomes, predictions, task.quantile, target_name(y))
 
 

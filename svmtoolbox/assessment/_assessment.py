@@ -49,7 +49,9 @@ class Assessment(Summarised, Storable):
         self.baselines = {name: float(baseline) for name, _, baseline in found}
 
     def worst_rows(self, count: int = 10) -> Table:
-        """A `Table` of the rows that are most at odds with their y, in the caller's row numbers.
+        """A `Table` of the rows that are most at odds with their y.
+
+        `row` is a position in X, as `iloc` takes it, and not a label of a table's index.
 
         Its last column says by how much. That is the residual; or, among the rows that were
         misclassified, the probability of the row's own class, or else how far its score trails.

@@ -76,9 +76,15 @@ def band(predictions: list[Array]) -> tuple[Array, Array]:
 
 
 def label_scores(machine: Machine, X: Any, labels: Array) -> Array:
-    """How odd each label is for each row: minus its probability, or else minus its margin."""
+    """How odd each label is for each row: minus its probability, or else minus its margin.
+
+    A threshold comes before both, as it does in `predict`.
+    """
     model = machine.model_
-    if hasattr(machine, "predict_proba"):
+    if model.threshold is not None and is_stock(machine):
+        f = model.decision_function(check_features(model, X)) - model.threshold
+        usual = np.column_stack([-f, f])
+    elif hasattr(machine, "predict_proba"):
         usual = machine.predict_proba(X)
     elif is_stock(machine):  # unlike a count of votes, margins have no ties
         f, classes = model.values(check_features(model, X)), range(len(model.classes))

@@ -8,7 +8,17 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from .._support import Array, Parameterised, Summarised, check_number, not_fitted, snapshot, warn
+from .._support import (
+    Array,
+    Parameterised,
+    Summarised,
+    check_number,
+    copy_with,
+    listed,
+    not_fitted,
+    snapshot,
+    warn,
+)
 from ..io import Archive, load, save
 from ..machines import Machine, is_stock
 from ._calibration import Calibration, band, label_scores
@@ -73,17 +83,25 @@ class Conformal(Summarised, Parameterised):
         divided = Folds(model, X, y, sample_weight, groups, self.folds, self.seed)
         data, total = divided.data, self._total_weight(divided)
         labels, scores = plain.fit_settings().task.labels(data), []
+        variants, whole = self._variants(), divided.on_all_rows(model)
+        if len(labels) > len(whole.model_.classes):
+            unknown = np.setdiff1d(labels, whole.model_.classes)
+            raise ValueError(
+                f"class_weight leaves out {listed(unknown)}, so no set could cover those rows. "
+                "Give them a sample_weight of zero too."
+            )
 
         def use(machine: Machine, rows: Array, X: Any) -> tuple[Machine, Array]:
             found = label_scores(machine, X, labels) if len(labels) else machine.predict(X)
             return machine.strip() if is_stock(machine) else machine, found
 
-        by_fold = list(zip(*(divided.each(each, use) for each in self._variants())))
+        by_fold = list(zip(*(divided.each(each, use) for each in variants)))
+        if len({machine.model_.task.quantile for machine, _ in by_fold[0]}) < len(variants):
+            raise ValueError("Conformal sets the quantiles, so its search must not tune quantile.")
         for rows, results in zip(divided.tests, by_fold):
             if len(labels):
-                scores.append(
-                    results[0][1][np.arange(len(rows)), labels.searchsorted(data.y[rows])]
-                )
+                ((_, by_label),) = results
+                scores.append(by_label[np.arange(len(rows)), labels.searchsorted(data.y[rows])])
             else:
                 low, high = band([predictions for _, predictions in results])
                 scores.append(np.maximum(low - data.y[rows], data.y[rows] - high))
@@ -93,7 +111,7 @@ class Conformal(Summarised, Parameterised):
             [data.weights[rows[s.argsort()]] / total for rows, s in zip(divided.tests, scores)],
             float(self.coverage),
         )
-        self._fit = settings, divided.on_all_rows(model), calibration
+        self._fit = settings, whole, calibration
         return self
 
     def _variants(self) -> list[Any]:
@@ -115,9 +133,8 @@ class Conformal(Summarised, Parameterised):
         if count < (needed := self.coverage / (1 - self.coverage)) - 1e-9:
             kind = "rows" if data.groups is None else "groups"
             here = np.count_nonzero(units)
-            worth = f", whose uneven weights or sizes count as {count:.1f}" * bool(
-                count < here - 0.05
-            )
+            is_uneven = count < here - 0.05
+            worth = f", whose uneven weights or sizes count as {count:.1f}" if is_uneven else ""
             raise ValueError(
                 f"coverage={self.coverage:g} needs at least {math.ceil(needed - 1e-9)} {kind}, but "
                 f"there are too few: {here}{worth}."
@@ -226,23 +243,12 @@ class SavedConformal(Parameterised):
     def around(self, machine: Machine, archive: Archive) -> Conformal:
         folds, places = map(range, self.shape)
         scores, shares = zip(*(archive.array(f"fold_{k}", "f", 2, None) for k in folds))
-        machines = [
-            [
-                fitted_machine(
-                    load(io.BytesIO(archive.array(f"fold_{k}_{place}", "u", None).tobytes()))
-                )
-                for place in places
-            ]
-            for k in folds
-        ]
+        files = [[archive.array(f"fold_{k}_{j}", "u", None) for j in places] for k in folds]
+        machines = [[fitted_machine(load(io.BytesIO(f.tobytes()))) for f in fold] for fold in files]
         is_sorted = all((each[:-1] <= each[1:]).all() for each in scores)
         coverage, every = float(self.settings.coverage), np.concatenate(shares)
         if not (is_sorted and (every > 0).all() and coverage - 1e-9 <= every.sum() < 1):
             raise ValueError("the folds' scores are impossible")
-        conformal = copy.copy(self.conformal)
-        vars(conformal)["_fit"] = (
-            self.settings,
-            machine,
-            Calibration(machines, list(scores), list(shares), coverage),
-        )
+        calibration = Calibration(machines, list(scores), list(shares), coverage)
+        conformal: Conformal = copy_with(self.conformal, _fit=(self.settings, machine, calibration))
         return conformal

@@ -17,6 +17,7 @@ from ._shapley import exact_values
 
 _BACKGROUND = 100  # rows
 _MOST_VALUES = 2**27
+_GAP, _OFFSET = 0.123, 0.4321  # any numbers that a value, or a sum of weights, is unlikely to equal
 
 
 def explain(machine: Any, X: Any, background: Any = None, *, rounds: int = 8) -> Explanation:
@@ -51,7 +52,7 @@ def explain(machine: Any, X: Any, background: Any = None, *, rounds: int = 8) ->
     model, trained = machine.model_, machine.model_.given_data
     if model.space.traits.is_matrix:
         raise ValueError("A kernel matrix has no columns of its own to share f among.")
-    rows = form = _read(machine, X)
+    rows = template = _read(machine, X)
     n, width = (*rows.X.shape, 1)[:2]
     if n * width * len(model.binary_models) > _MOST_VALUES:
         raise ValueError(f"That is over {_MOST_VALUES:,} values. Explain fewer rows at a time.")
@@ -63,23 +64,23 @@ def explain(machine: Any, X: Any, background: Any = None, *, rounds: int = 8) ->
         others = _sample(trained)
     else:
         try:
-            others = form = _read(machine, background, rows)  # whose schema has every category
+            others = template = _read(machine, background, rows)  # whose schema has every category
         except (TypeError, ValueError) as error:
             raise ValueError(f"background must hold rows, in the same form as X: {error}") from None
-    weights, is_own = others.weights / others.weights.sum(), not is_stock(machine)
+    weights, has_overrides = others.weights / others.weights.sum(), not is_stock(machine)
 
     def f(A: Rows) -> Array:
         A = A.reshape(-1, *rows.X.shape[1:])
-        if is_own:
-            method = getattr(
-                machine, "predict" if model.task.is_regression else "decision_function"
-            )
+        if has_overrides:
+            method = getattr(machine, model.task.f_method)
             with without_notices():
-                return np.asarray(method(form.like_given(A)), float).reshape(A.shape[0], -1)
+                return np.asarray(method(template.like_given(A)), float).reshape(A.shape[0], -1)
         return model.data.encoding.in_callers_units(model.values(model.data.encoding.rows(A)))
 
     base = (weights[:, None] * f(others.X)).sum(axis=0)
-    values = None if is_own else exact_values(model, rows.X, others.X, weights, f(rows.X) - base)
+    values = (
+        None if has_overrides else exact_values(model, rows.X, others.X, weights, f(rows.X) - base)
+    )
     if values is None:
         A, B = (each.X.reshape(-1, width) for each in (rows, others))
         values, errors = sampled_values(f, A, B, weights, rounds, trained.schema.unused)
@@ -108,13 +109,13 @@ def _sample(data: Data) -> Data:
     if holds_vectors(data.X):
         X = data.X[rows]
         values = X.data if sparse.issparse(X) else X
-        values[:] = np.nan_to_num(np.arcsinh(values), nan=0.123)
+        values[:] = np.nan_to_num(np.arcsinh(values), nan=_GAP)
         mix = np.random.default_rng(0).random(X.shape[1])
         sums = X @ mix if sparse.issparse(X) else (X * mix).sum(axis=1)
         keys = np.sin(1e4 * sums)  # so that no column's order shows through
     _, first, owners = np.unique(keys, return_index=True, return_inverse=True)
     weights: Array = np.bincount(owners, data.weights[rows])
     if len(first) > _BACKGROUND:
-        steps = (np.arange(_BACKGROUND) + 0.4321) / _BACKGROUND * weights.sum()
+        steps = (np.arange(_BACKGROUND) + _OFFSET) / _BACKGROUND * weights.sum()
         weights = np.bincount(weights.cumsum().searchsorted(steps), minlength=len(first)) * 1.0
     return data.subset(rows[first[weights > 0]]).reweighted(weights[weights > 0])

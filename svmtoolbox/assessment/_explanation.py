@@ -9,6 +9,7 @@ from ..data import without_notices
 from ..fitting import Data
 from ..machines import Machine, is_stock, transforms_data
 from ..pickles import Storable
+from ._shapley import expansion_slope
 
 _SHOWN = 8  # columns in a summary
 
@@ -61,10 +62,13 @@ class Explanation(Summarised, Storable):
         """For each column, the mean size of its values."""
         return np.asarray(np.abs(np.atleast_3d(self.values)).mean(axis=(0, 2)))
 
+    def _row(self, row: Any) -> int:
+        if (place := check_count("row", row, -len(self.values))) >= len(self.values):
+            raise ValueError(f"row must be below {len(self.values)}, the rows that were explained.")
+        return place
+
     def _output(self, row: int, output: Any) -> int:
         """Its place. By default, of those about the row's predicted class, the closest call."""
-        if not -len(self.values) <= check_count("row", row, -len(self.values)) < len(self.values):
-            raise ValueError(f"row must be below {len(self.values)}, the rows that were explained.")
         if output is not None and self.outputs is None:
             raise ValueError("output is for many classes. This machine has only one f.")
         for k, key in enumerate(self.outputs or () if output is not None else ()):
@@ -90,7 +94,8 @@ class Explanation(Summarised, Storable):
 
         The `Table` gives each one's `row` number, its `y`, the `kernel` value between the two rows,
         and its `term`: alpha y k, or alpha k in a regression. All the terms sum to f, less a
-        constant: that is b, unless the targets were standardised.
+        constant: that is b, unless the targets were standardised. For `DataDescription` a term is
+        2 alpha k, and f also has -k(x, x).
 
         Parameters
         ----------
@@ -100,15 +105,18 @@ class Explanation(Summarised, Storable):
             With many classes, one of `outputs`. By default it is the predicted class against its
             nearest rival.
         """
-        model, place = self._machine.model_, self._output(row, output)
+        model, row = self._machine.model_, self._row(row)
+        place, slope = self._output(row, output), expansion_slope(model)
         model.require_all_rows("training_rows")
         if transforms_data(self._machine) or (self.outputs and not is_stock(self._machine)):
             raise ValueError("The machine's own fit or predict hides how its training rows count.")
+        if slope is None:
+            raise ValueError("This machine's f is not a sum of terms for its training rows.")
         part, encoding = model.binary_models[place], model.data.encoding
         used = np.flatnonzero(part.coefficients)
         rows, kernel = part.rows[used], model.space.fitted_kernel(in_raw_units=True)
         k = kernel(encoding.rows(self._rows.X[[row]]), model.data.X[rows])[0] if len(rows) else used
-        terms = encoding.unit * part.coefficients[used] * k
+        terms = slope * encoding.unit * part.coefficients[used] * k
         at = np.argsort(-np.abs(terms), kind="stable")[: check_count("count", count)]
         y = {"y": model.data.as_read.y[rows[at]]} if model.task.needs_y else {}
         return Table({"row": rows[at], **y, "kernel": k[at], "term": terms[at]})
@@ -116,9 +124,8 @@ class Explanation(Summarised, Storable):
     def to_frame(self) -> Any:
         """`values` as a pandas DataFrame. With many classes, a column is (name, output)."""
         names: Any = self.columns
-        names = (
-            names if self.outputs is None else [(c, str(o)) for c in names for o in self.outputs]
-        )
+        if self.outputs is not None:
+            names = [(name, str(output)) for name in names for output in self.outputs]
         return Table(dict(zip(names, self.values.reshape(len(self.values), -1).T))).to_frame()
 
     def plot(self, ax: Any = None, *, row: int = 0, column: Any = None, output: Any = None) -> Any:
@@ -135,34 +142,23 @@ class Explanation(Summarised, Storable):
         """
         from ..plotting import plot_explanation
 
-        place, model = self._output(row, output), self._machine.model_
+        model, row = self._machine.model_, self._row(row)
+        place = self._output(row, output)
         key = (self.outputs or model.task.keys(model.classes))[place]
         predicted = ""
         if model.task.has_classes:
-            name = (
-                f"f (for {key[1]}, against {key[0]})"
-                if isinstance(key, tuple)
-                else f"f (for {key})"
-            )
+            is_pair = isinstance(key, tuple)
+            name = f"f (for {key[1]}, against {key[0]})" if is_pair else f"f (for {key})"
             with without_notices():
-                predicted = (
-                    f": {self._machine.predict(self._rows.like_given(self._rows.X[[row]]))[0]}"
-                )
+                labels = self._machine.predict(self._rows.like_given(self._rows.X[[row]]))
+            predicted = f": {labels[0]}"
+            if model.threshold:
+                predicted += f", by the threshold {readable(model.threshold)}"
         else:
             name = (model.given_data.schema.target or "y") if model.task.is_regression else "f"
         values, errors = (np.atleast_3d(each)[..., place] for each in (self.values, self.errors))
-        return plot_explanation(
-            self,
-            self._rows,
-            values,
-            errors[row],
-            np.ravel(self.base)[place],
-            name,
-            row,
-            predicted,
-            column,
-            ax,
-        )
+        shown = values, errors[row], np.ravel(self.base)[place]
+        return plot_explanation(self, self._rows, *shown, name, row, predicted, column, ax)
 
     def _title_and_facts(self) -> tuple[str, dict[str, Any]]:
         error, importance = float(self.errors.max()), self.importance

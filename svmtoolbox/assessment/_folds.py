@@ -10,8 +10,9 @@ from .._support import Array, Progress, check_count
 from ..data import without_notices
 from ..fitting import Data, warn_unless_converged
 from ..machines import Machine, Refitter, check_given, check_machine, fitted_copy, is_stock
-from ..selection.estimates import each_refit, refitters, splits, worst_status
+from ..selection.estimates import each_refit, refitters, splits
 from ..selection.searches import Search
+from ..solver import worst_status
 
 
 def machine_of(model: Any) -> Machine:

@@ -8,6 +8,7 @@ import numpy as np
 from .._support import Array
 from ..machines import Machine
 from ..pickles import Storable
+from ..selection.estimates import by_rank
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,19 @@ class Outcomes(Storable):
     def codes(self) -> Array:
         return np.asarray(self.labels.searchsorted(self.y))
 
+    def ranked_folds(self, k: int) -> list[Array]:
+        """The entries of each fold that has rows in class k and outside it."""
+        is_in, folds = self.codes == k, (self.folds == fold for fold in np.unique(self.folds))
+        return [np.flatnonzero(at) for at in folds if is_in[at].any() and not is_in[at].all()]
+
+    def ranking(self, k: int, at: Array) -> tuple[Array, Array, Array]:
+        """`by_rank` of some entries, for class k."""
+        assert self.evidence is not None
+        return by_rank(self.y[at] == self.labels[k], self.evidence[at, k], self.weights[at])
+
 
 def outputs(machine: Any, X: Any, labels: Array) -> dict[str, Array]:
-    """The fields of `Outcomes` that a machine gives. A class that it does not know comes last."""
+    """The fields of `Outcomes` that a machine gives. A class that it lacks gets the least score."""
     found = {"predictions": np.asarray(machine.predict(X))}
     if len(labels):
         f = np.asarray(machine.decision_function(X))

@@ -32,7 +32,8 @@ def regression_scores(tested: Outcomes, quantile: float) -> Iterator[tuple[str, 
     if variance:
         yield "r2", (1 - mse / variance, (mse * d_variance / variance - d_mse) / variance), 0.0
     yield "rmse", (mse**0.5, d_mse / (2 * mse**0.5 or 1.0)), variance**0.5
-    for name, q, factor in [("mae", 0.5, 2), ("pinball", quantile, 1)][: 1 + (quantile != 0.5)]:
+    pinballs = [("mae", 0.5, 2)] if quantile == 0.5 else [("mae", 0.5, 2), ("pinball", quantile, 1)]
+    for name, q, factor in pinballs:
         best = y - np.quantile(y, q, weights=W, method="inverted_cdf")
         ours, constant = (
             _mean(factor * np.maximum(q * r, (q - 1) * r), W) for r in (residuals, best)
@@ -48,11 +49,12 @@ def class_scores(tested: Outcomes) -> Iterator[tuple[str, Score, float]]:
     yield "accuracy", _mean(is_right, W), shares.max()
     recalls = [_mean(is_right, W, codes == k) for k in present]
     yield "balanced_accuracy", _average(recalls), 1 / len(present)
-    if ranked := [k for k in sought if _folds_with_both(tested, k)]:
+    if ranked := [k for k in sought if tested.ranked_folds(k)]:
         yield "auc", _average([_over_folds(_auc, tested, k) for k in ranked]), 0.5
         precision = _average([_over_folds(_average_precision, tested, k) for k in ranked])
         luck = float(np.mean([_luck(tested, k) for k in ranked]))
-        luck *= luck > standard_error(tested, precision[1]) / 2 and tested.folds.max() > 0
+        if not (luck > standard_error(tested, precision[1]) / 2 and tested.folds.max() > 0):
+            luck = 0.0  # the baseline is the class's share, unless chance clearly does better
         yield "average_precision", precision, shares[ranked].mean() + luck
     if len(present) > 1 and sought:
         calls = [(codes == k, tested.predictions == tested.labels[k]) for k in tested.sought]
@@ -82,17 +84,10 @@ def _f1(is_in: Array, is_called: Array, W: Array) -> Score:
     return f1, (2 * (is_in & is_called) - f1 * counts) / (W * counts).sum()
 
 
-def _folds_with_both(tested: Outcomes, k: int) -> list[Array]:
-    """The entries of each fold that has rows in class k and outside it."""
-    is_in, folds = tested.codes == k, (tested.folds == fold for fold in np.unique(tested.folds))
-    return [np.flatnonzero(at) for at in folds if is_in[at].any() and not is_in[at].all()]
-
-
 def _over_folds(score: Callable[..., Score], tested: Outcomes, k: int) -> Score:
     """A ranking's mean over the folds that define it. Machines whose b differs cannot share one."""
-    assert tested.evidence is not None
-    is_in, W, folds = tested.codes == k, tested.weights, _folds_with_both(tested, k)
-    found = [score(is_in[at], *by_rank(is_in[at], tested.evidence[at, k], W[at])) for at in folds]
+    is_in, W, folds = tested.codes == k, tested.weights, tested.ranked_folds(k)
+    found = [score(is_in[at], *tested.ranking(k, at)) for at in folds]
     shares, derivatives = np.array([W[at].sum() for at in folds]), np.zeros(len(W))
     mean = float(np.average([value for value, _ in found], weights=shares))
     for at, (value, own), share in zip(folds, found, shares / shares.sum()):
@@ -106,17 +101,10 @@ def _over_folds(score: Callable[..., Score], tested: Outcomes, k: int) -> Score:
 def _luck(tested: Outcomes, k: int) -> float:
     """How far the average precision of a random order is above the class's share, in these
     folds."""
-    folds = _folds_with_both(tested, k)
+    folds = tested.ranked_folds(k)
     n, m = np.array([(len(at), np.count_nonzero(tested.codes[at] == k)) for at in folds]).T
     harmonic = np.cumsum(1 / np.arange(1, n.max() + 1))[n - 1]
     return float(np.average((n - m) * (harmonic - 1) / (n * (n - 1)), weights=n))
-
-
-def by_rank(is_in: Array, evidence: Array, W: Array) -> tuple[Array, Array, Array]:
-    """Each row's rank from the top, and at each rank the weight in the class and that outside
-    it."""
-    ranks = np.unique(-evidence, return_inverse=True)[1]
-    return ranks, np.bincount(ranks, W * is_in), np.bincount(ranks, W * ~is_in)
 
 
 def _auc(is_in: Array, ranks: Array, inside: Array, outside: Array) -> Score:

@@ -33,9 +33,10 @@ def exact_values(
 
     The rows are as they were read, the weights sum to 1, and `changes` is each f less its base.
     """
-    encoding, slope = model.data.encoding, _slope(model)
+    encoding, slope = model.data.encoding, expansion_slope(model)
     model = model.stripped() if model.space.traits.has_landmarks else model
-    if slope is None or not model.has_features:
+    uses_diagonal = model.settings.adjusts_f and not model.space.traits.is_similarity
+    if slope is None or uses_diagonal or not model.has_features:
         return None
     columns = encoding.columns_of_features(X.shape[1])
     to_columns = sparse.csr_array(
@@ -65,14 +66,12 @@ def exact_values(
         nodes = min(2 * nodes, exact)
 
 
-def _slope(model: Model) -> float | None:
-    """How fast f grows with the expansion, or None if that varies from row to row."""
+def expansion_slope(model: Model) -> float | None:
+    """How fast f grows with the expansion, or None if it is not linear in that."""
     if not model.settings.adjusts_f:
         return 1.0
     f = model.settings.formulation.f(np.arange(3.0), np.ones(3))
-    return (
-        float(f[1] - f[0]) if model.space.traits.is_similarity and np.isclose(*np.diff(f)) else None
-    )
+    return float(f[1] - f[0]) if np.isclose(*np.diff(f)) else None
 
 
 def _weight_vectors(model: Model, width: int) -> list[Array]:

@@ -2,7 +2,7 @@
 
 from ._comparison import check_test, compare_trainers
 from ._curves import Curve
+from ._entry_list import named_trainers
 from ._optimum import COSTS
-from ._race import named_trainers
 from ._results import FINISHED
 from ._study import study_trainers

@@ -8,7 +8,8 @@ from ..fitting import Data
 from ..machines import Machine, check_given, check_machine, without_inner_folds
 from ._curves import Curve, curves
 from ._entrants import Rules
-from ._race import Race, named_trainers, under_rules
+from ._entry_list import named_trainers, under_rules
+from ._race import Race
 from ._results import Results
 
 

@@ -1,6 +1,5 @@
 """What takes part in a race of trainers, and the rules that hold for all."""
 
-import copy
 import tracemalloc
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._support import at_most, available, check_count, check_number
+from .._support import at_most, available, check_count, check_number, copy_with
 from .._support.jit import compilations
 from ..fitting import Data, Model
 from ..machines import Machine, Refitter
@@ -74,7 +73,7 @@ class TrainerEntrant(Entrant):
     def __init__(
         self, trainer: Trainer, machine: Machine, data: Data, rules: Rules, line: FinishLine | None
     ) -> None:
-        self._trainer = _with(trainer, tol=rules.tol or trainer.tol)
+        self._trainer = copy_with(trainer, tol=rules.tol or trainer.tol)
         self._trainer.threads = rules.threads or trainer.threads
         self._threads = available(self._trainer.threads)
         self._machine, self._data, self._line = machine, data, line
@@ -82,7 +81,7 @@ class TrainerEntrant(Entrant):
         self._is_warm = False
 
     def _fit(self, **settings: Any) -> Machine:
-        machine = self._machine.unfitted(_with(self._trainer, **settings))
+        machine = self._machine.unfitted(copy_with(self._trainer, **settings))
         with thread_limit(self._threads), self._line.stopping() if self._line else nullcontext():
             fitted: Machine = Refitter(self._data, merge=False).fit(machine)
         return fitted
@@ -115,7 +114,7 @@ class TrainerEntrant(Entrant):
 
     def costs(self, model: Model) -> dict[str, Any]:
         largest = max(model.binary_models, key=lambda part: len(part.rows))
-        problem = model.settings.pose(model.settings.gram(model.data, model.space), largest)
+        problem = model.settings.pose(model.gram(), largest)
         tol = model.settings.trainer.tol
         is_rough = self._trainer.allows_float32 and starts_in_float32(problem, tol)
         costs = {
@@ -138,10 +137,3 @@ class TrainerEntrant(Entrant):
         finally:
             if not was_tracing:
                 tracemalloc.stop()
-
-
-def _with(trainer: Trainer, **settings: Any) -> Trainer:
-    """A copy with other settings, even if its own constructor does not take them."""
-    trainer = copy.copy(trainer)
-    vars(trainer).update(settings)
-    return trainer

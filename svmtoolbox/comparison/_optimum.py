@@ -22,7 +22,7 @@ _MARGIN = 0.99  # of the gap. The objective that a trainer keeps is a little off
 
 def refereed(model: Model) -> Model:
     """The model, worked out afresh from its variables alone."""
-    settings, gram = model.settings, model.settings.gram(model.data, model.space)
+    settings, gram = model.settings, model.gram()
     parts = [model_at(settings, gram, part, part.solution.beta) for part in model.binary_models]
     return replace(model, binary_models=parts)
 
@@ -83,7 +83,7 @@ class FinishLine:
         if not optimum.is_exact:
             warn("The optimum was not found, so gaps are measured from an upper bound on it.")
         settings, self._goals = optimum.model.settings, {}
-        gram = settings.gram(optimum.model.data, optimum.model.space)
+        gram = optimum.model.gram()
         for part in optimum.model.binary_models:  # as posed: a machine may report other units
             problem = settings.pose(gram, part)
             posed = judge(problem, part.solution.beta, settings.trainer.tol)

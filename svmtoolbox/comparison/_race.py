@@ -1,6 +1,5 @@
 """A race of trainers on one problem: the timed fits, and the referee."""
 
-import copy
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,84 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array, ConvergenceWarning, alone, warn
+from .._support import Array, ConvergenceWarning, alone
 from ..fitting import Data, Model, doubt_of_kernel
 from ..machines import Machine
 from ..solver import combined
-from ..trainers import SMO, ActiveSet, Automatic, Chunking, NotApplicable, Trainer
+from ..trainers import NotApplicable
 from ._curves import helpers, work
 from ._entrants import Entrant, Rules, TrainerEntrant
+from ._entry_list import MAX_TIME
 from ._optimum import COSTS, FinishLine, refereed
 from ._results import Row
 from ._scikit_learn_entrant import ScikitLearnEntrant, is_scikit_learn_svm
 
-_MAX_TIME = 60.0  # for each of the default trainers
 _NOT_REPEATED = "max_time", "callback"
 
 _REASONS = {
     "max_iter": "It used up max_iter.",
     "max_time": "It used up max_time.",
     "callback": "Its callback stopped it.",
-    "precision": "It returned or stopped improving short of tol, as too long a step would cause.",
+    "precision": "It returned or stopped improving short of tol. Its steps may be too long, go "
+    "downhill, or not be made through `state.move` or `state.accept`.",
     "inaccurate": "It reported success, but its KKT violation is beyond 1.5 tol.",
     "broken_bounds": "It left a variable outside its bounds.",
     "broken_equality": "It broke an equality.",
 }
-
-
-def named_trainers(
-    trainers: Any, machine: Machine, takes_scikit_learn: bool = True
-) -> dict[str, Any]:
-    """The `trainers` argument, checked, with a name for each."""
-    if trainers is None:
-        given = machine.fit_settings().trainer
-        shared = {name: getattr(given, name) for name in Automatic().get_params()}
-        shared["max_time"] = given.max_time or _MAX_TIME
-        shared["backend"] = None  # which two of them cannot use
-        return {kind.__name__: kind(**shared) for kind in (SMO, Chunking, ActiveSet)}
-    if isinstance(trainers, Mapping):
-        named = {str(name): trainer for name, trainer in trainers.items()}
-        if len(named) < len(trainers):
-            raise ValueError(f"Two of the trainers' names read the same: {list(trainers)}.")
-    else:
-        named = {}
-        for k, trainer in enumerate([trainers] if _can_enter(trainers) else trainers):
-            name = _name(trainer)
-            named[f"{name} #{k + 1}" if name in named else name] = trainer
-    for trainer in named.values():
-        if not (takes_scikit_learn or isinstance(trainer, Trainer)):
-            raise TypeError(f"{trainer!r} does not show its steps. Pass trainers such as SMO().")
-        if not _can_enter(trainer):
-            raise TypeError(
-                "trainers must hold trainers, such as SMO(), or scikit-learn's SVMs, "
-                f"not {trainer!r}."
-            )
-    if not named:
-        raise ValueError("trainers is empty.")
-    return named
-
-
-def _name(trainer: Any) -> str:
-    return " ".join(repr(trainer).split()).removesuffix("()")
-
-
-def under_rules(trainers: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
-    """The same, with a warning where the race replaces a setting, and with no name that quotes
-    it."""
-    named: dict[str, Any] = {}
-    for name, trainer in trainers.items():
-        for setting, default in ("tol", 1e-3), ("threads", None):
-            common = getattr(rules, setting)
-            if common is not None and getattr(trainer, setting, default) not in (default, common):
-                warn(f"The race's {setting}={common:g} replaces that of {name}.")
-                vars(other := copy.copy(trainer))[setting] = common
-                name, trainer = name.replace(_name(trainer), _name(other)), other
-        named[f"{name} #{len(named) + 1}" if name in named else name] = trainer
-    return named
-
-
-def _can_enter(trainer: Any) -> bool:
-    return isinstance(trainer, Trainer) or is_scikit_learn_svm(trainer)
 
 
 class Race:
@@ -114,7 +59,7 @@ class Race:
             if rules.gaps:
                 limits = (getattr(each, "max_time", None) or 0 for each in trainers.values())
                 with self._failure_as_a_row(*trainers):
-                    self._line = FinishLine(rules.gaps, machine, data, max(_MAX_TIME, *limits))
+                    self._line = FinishLine(rules.gaps, machine, data, max(MAX_TIME, *limits))
             for name, each in trainers.items():
                 kind = ScikitLearnEntrant if is_scikit_learn_svm(each) else TrainerEntrant
                 self._entrants[name] = kind(each, machine, data, rules, self._line)

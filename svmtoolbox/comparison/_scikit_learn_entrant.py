@@ -15,7 +15,7 @@ from ..gram import Gram
 from ..io import libsvm_kernel, libsvm_type
 from ..machines import Machine, as_trained
 from ..solver import DualProblem, history_table
-from ..trainers import Automatic, NotApplicable
+from ..trainers import DEFAULT_TOL, Automatic, NotApplicable
 from ._entrants import LEAST_TOL, Entrant, Rules, thread_limit
 from ._optimum import FinishLine
 
@@ -62,7 +62,8 @@ class ScikitLearnEntrant(Entrant):
         self, estimator: Any, machine: Machine, data: Data, rules: Rules, line: FinishLine | None
     ) -> None:
         self._given, self._estimator = (machine, data), estimator
-        self._tol = rules.tol or float(estimator.tol)
+        is_usual = estimator.tol == DEFAULT_TOL  # which the data may then overrule, as a trainer's
+        self._tol = rules.tol or (DEFAULT_TOL if is_usual else float(estimator.tol))
         self._line, self._least_tol = line, rules.tol or LEAST_TOL
         self._threads = available(rules.threads)
         self._parameters: dict[str, Any] = {}
@@ -75,6 +76,7 @@ class ScikitLearnEntrant(Entrant):
         self._settings = settings = Fitter(self._data).settle(self._machine.fit_settings)
         self._sets, self._classes, self._class_weights = settings.task.training_sets(self._data)
         self._gram = settings.gram(self._data)
+        self._unit = settings.pose(self._gram, self._sets[0]).unit or 1.0  # what tol is a share of
         parameters = {
             n: settings.chosen.get(n, getattr(machine, n)) for n in self._parameter_names()
         }
@@ -114,7 +116,8 @@ class ScikitLearnEntrant(Entrant):
         if not self._parameters:
             self._pose()
         with thread_limit(self._threads):
-            model = self._model(self._tol) if self._line is None else self._to_line(self._line)
+            line = self._line
+            model = self._model(self._tol * self._unit) if line is None else self._to_line(line)
         return self._machine.with_model(model)
 
     def _to_line(self, line: FinishLine) -> Model:

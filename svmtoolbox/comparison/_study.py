@@ -21,8 +21,9 @@ from ..machines import Machine, as_trained, check_given, check_machine, without_
 from ._comparison import check_test
 from ._curves import Curve, curves
 from ._entrants import Rules
+from ._entry_list import named_trainers, under_rules
 from ._optimum import COSTS
-from ._race import Race, named_trainers, under_rules
+from ._race import Race
 from ._results import Results, Row
 
 #: A race's rows, and its curves by trainer.

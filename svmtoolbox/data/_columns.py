@@ -207,7 +207,8 @@ class TimeColumn(Column):
         found = {}
         for value in distinct:
             if (time := as_time(value, self.format)) is None:
-                form = f" in the format {self.format!r}" if self.format else ""
+                form = f" in the format {self.format!r}" if self.format else " as fit read them"
+                form += ", such as 2020-12-31" * (self.kind == DATES and not self.format)
                 raise ValueError(
                     f"In {frame.label(place)}, {value!r} is not a {self.description()[0]}{form}."
                 )

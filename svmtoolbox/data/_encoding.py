@@ -1,7 +1,7 @@
 """From rows of codes and gaps to the features that a kernel sees, and the scale of the targets."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +47,8 @@ class Encoding(Storable):
         The numeric columns that had gaps, or None if that is unknown; and whether they are marked.
     unseen
         What a category that has no indicator puts in the first of its column's.
+    latest
+        Columns of dates, each with the day that any later one counts as.
     """
 
     codes: Mapping[int, Array] = field(default_factory=dict)
@@ -56,6 +58,7 @@ class Encoding(Storable):
     gappy: tuple[int, ...] | None = None
     marks_gaps: bool = False
     unseen: float = 0.0
+    latest: tuple[tuple[int, float], ...] = ()
 
     @classmethod
     def around(
@@ -70,6 +73,18 @@ class Encoding(Storable):
         fills = Fills.around(_without(X, [*codes, *unused]), weights)
         return cls(codes, fills, target, unused, gappy, missing == "mark", unseen)
 
+    def up_to(self, X: Rows, weights: Array, dates: Iterable[int]) -> Self:
+        """The same, with no date in these columns counted as later than the last in these rows.
+
+        New rows are later than the training rows, and a kernel with a width would find them like
+        none of those, whatever their other columns say.
+        """
+        latest = dict(self.latest)
+        for j in dates:
+            days = dense_column(X, j)[weights > 0]
+            latest[j] = float(np.fmax.reduce(days, initial=latest.get(j, -np.inf)))
+        return replace(self, latest=tuple(each for each in latest.items() if each[1] > -np.inf))
+
     @property
     def marked(self) -> tuple[int, ...]:
         return self.gappy or () if self.marks_gaps else ()
@@ -80,7 +95,7 @@ class Encoding(Storable):
 
     @property
     def is_identity(self) -> bool:
-        return self.keeps_columns and self.fills is None and self.target is None
+        return self.keeps_columns and not (self.fills or self.target or self.latest)
 
     @property
     def indicators(self) -> int:
@@ -88,7 +103,7 @@ class Encoding(Storable):
 
     def rows(self, X: Rows) -> Rows:
         """The features. May be X itself."""
-        numeric = _without(X, [*self.codes, *self.unused])
+        numeric = _without(self._capped(X), [*self.codes, *self.unused])
         numeric = numeric if self.fills is None else self.fills.put_into(numeric)
         if not self.indicators:
             return numeric
@@ -99,6 +114,14 @@ class Encoding(Storable):
         if sparse.issparse(X) or self.indicators > max(_MOST_DENSE, numeric.shape[1]):
             return sparse.hstack([sparse.csr_array(numeric), *blocks], "csr").sorted_indices()
         return np.ascontiguousarray(np.hstack([numeric, *(block.toarray() for block in blocks)]))
+
+    def _capped(self, X: Rows) -> Rows:
+        for j, day in self.latest:
+            if (dense_column(X, j) > day).any():
+                X = X.copy()
+                values, at = (X.data, X.indices == j) if sparse.issparse(X) else (X, np.s_[:, j])
+                values[at] = np.minimum(values[at], day)
+        return X
 
     def numeric_columns(self, width: int) -> Array:
         """Of so many columns, those that are the first features."""

@@ -173,8 +173,9 @@ def _one_per_row(values: Any, name: str, n: int) -> Array:
         )
         array = array[:, 0]
     if array.ndim != 1:
+        hint = " Pass the column itself, and not its name." if isinstance(values, str) else ""
         raise ValueError(
-            f"{name} must be a 1d array, one value per row, not of shape {array.shape}."
+            f"{name} must be a 1d array, one value per row, not of shape {array.shape}.{hint}"
         )
     if len(array) != n:
         raise ValueError(f"The lengths differ: X has {n} rows, but {name} has {len(array)}.")

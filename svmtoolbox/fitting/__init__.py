@@ -22,7 +22,7 @@ from ._kept import Kept
 from ._linear import linear_form
 from ._model import Model
 from ._multiclass import tie_rules
-from ._open_values import USUAL
+from ._open_values import USUAL, has_wild_targets
 from ._pairs import pair_numbers, pairs_of_each_class
 from ._probability import LEAST_PAIRWISE
 from ._settings import FitSettings

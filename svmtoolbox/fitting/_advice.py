@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._support import ConvergenceWarning, deviation, warn
-from ..gram import Gram
 from ..kernels.engine import drowning_feature
 from ..solver import REMEDIES, Solution
 from ._data import Data
@@ -17,7 +16,7 @@ _SAMPLE = 256  # rows, from which the columns' variances are judged
 
 def warn_of_trouble(model: Model) -> None:
     if model.status != "converged":
-        solution, tol, gram = model.solution, model.settings.trainer.tol, _gram(model)
+        solution, tol, gram = model.solution, model.settings.trainer.tol, model.gram()
         part = next(part for part in model.binary_models if not part.solution.converged)
         unit = model.settings.pose(gram, part).unit or 1.0
         change = "tightened" if unit < 0.4 else "loosened" if unit > 2.5 else ""
@@ -43,7 +42,7 @@ def doubt_of_kernel(model: Model) -> str:
     if model.space.traits.is_definite:
         return ""
     sample = model.support[:: len(model.support) // 64 + 1]
-    if not _gram(model).is_indefinite_on(sample):
+    if not model.gram().is_indefinite_on(sample):
         return ""
     return (
         "The kernel is not positive semi-definite on this data, so the optimum may be local and "
@@ -99,10 +98,6 @@ def _column_of(data: Data, feature: int) -> Any:
     return feature if read.names is None else read.names[feature]
 
 
-def _gram(model: Model) -> Gram:
-    return model.settings.gram(model.data, model.space)
-
-
 def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
     """What to try after the status "precision". It names the likely cause in this data."""
     settings, rows = model.settings.parameters, np.flatnonzero(model.data.weights)
@@ -111,9 +106,10 @@ def _why_imprecise(model: Model, solution: Solution, unit: float) -> str:
     if is_resolved and violation > 10 * trainer.tol:
         return (
             f"{type(trainer).__name__} stopped improving, though float64 could show a smaller "
-            "violation. Try another trainer, such as Automatic or ActiveSet."
+            "violation. Try another trainer, such as Automatic or ActiveSet. One of your own must "
+            "raise the objective, through state.move or state.accept, and not return early."
         )
-    gram, weights = _gram(model), model.data.weights[rows]
+    gram, weights = model.gram(), model.data.weights[rows]
     sizes = gram.magnitudes(rows) ** 2
     largest, usual = sizes.max(), np.quantile(sizes, 0.9, method="lower")
     causes = []

@@ -49,6 +49,7 @@ def training_data(settings: FitSettings, X: Any, y: Any, sample_weight: Any) -> 
             with_targets(owner, settings.task, rows, y, sample_weight), names=column_names(X)
         )
         _require_weight(data.weights)
+    settings.task.question_targets(data)
     return replace(data, schema=replace(schema, target=target_name(y)))
 
 

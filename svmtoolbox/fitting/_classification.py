@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Array, check_choice, check_number, listed
+from .._support import Array, check_choice, check_number, listed, warn
 from ..data import check_labels
 from . import _multiclass as multiclass
 from ._binary_model import TrainingSet
@@ -53,6 +53,15 @@ class Classification(Task):
 
     def check_targets(self, y: Any, n: int) -> Array:
         return check_labels(y, n)
+
+    def question_targets(self, data: Data) -> None:
+        counts = np.bincount(data.labels()[1])
+        singles = int(np.count_nonzero(counts == 1))
+        if data.y.dtype.kind in "iuf" and 20 < len(counts) <= min(10 * singles, MOST_CLASSES):
+            warn(
+                f"y is taken as {len(counts)} classes, of which {singles} have only one row. If it "
+                "is a quantity, use SupportVectorRegression."
+            )
 
     def training_sets(
         self, data: Data, frozen: Split | None = None, changed: Array | None = None
@@ -148,7 +157,7 @@ class Classification(Task):
         return labels[np.flatnonzero(np.bincount(codes, data.weights))]
 
     def sought(self, data: Data, positive: Any) -> range:
-        totals = data.class_totals()
+        totals, positive = data.class_totals(), self.positive if positive is None else positive
         if positive is None and len(totals) != 2:
             return range(len(totals))
         place = positive_place(self.labels(data), totals, positive)

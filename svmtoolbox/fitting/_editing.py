@@ -15,11 +15,12 @@ def with_rows_added(model: Model, new: Data) -> Model:
     old = model.data
     if (old.y.dtype.kind in "biuf") != (new.y.dtype.kind in "biuf"):
         raise ValueError("The new labels and the old must both be text, or both be numbers.")
-    features = old.encoding.rows(new.X)
+    encoding = old.encoding.up_to(new.X, new.weights, dict(old.encoding.latest))
+    features = encoding.rows(new.X)
     X, space = model.space.extended(old.X, features)
     is_as_read = old.X is old.as_read.X and features is new.X
     read = old.as_read.followed_by(new, X if is_as_read else stack(old.as_read.X, new.X))
-    data = read.encoded(old.encoding, X)
+    data = read.encoded(encoding, X)
     start = model if space is model.space else replace(model, space=space)
     added = np.arange(len(old), X.shape[0])
     return Fitter(data, start, frozen=True).train(model.settings, added)

@@ -72,8 +72,9 @@ class Fitter:
 
     def encoded(self, settings: FitSettings) -> Data:
         """The data as the kernel takes it."""
-        key = settings.missing, settings.scale_target, settings.kernel_traits.rows == "counts"
-        return self._once(("encoded", *key), lambda: settings.encoded(self.data))
+        takes_counts = settings.kernel_traits.rows == "counts"
+        key = "encoded", settings.missing, settings.scale_target, settings.caps_dates, takes_counts
+        return self._once(key, lambda: settings.encoded(self.data))
 
     def _once(self, key: tuple[Any, ...], work: Callable[[], Result]) -> Result:
         """What follows from the rows, their weights and the key is worked out just once."""

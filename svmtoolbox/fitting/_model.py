@@ -10,7 +10,7 @@ import numpy as np
 from .._support import Array, Rows
 from ..gram import Backend, FeatureSpace, Gram
 from ..pickles import Storable
-from ..solver import Solution, combined
+from ..solver import Solution, combined, worst_status
 from ._binary_model import BinaryModel, TrainingSet
 from ._data import Data
 from ._expansion import Expansion
@@ -143,9 +143,7 @@ class Model(Storable):
     @property
     def status(self) -> str:
         """That of `solution`, which takes longer to put together."""
-        return next(
-            (part.status for part in self.binary_models if part.status != "converged"), "converged"
-        )
+        return worst_status(part.status for part in self.binary_models)
 
     @cached_property
     def solution(self) -> Solution:
@@ -232,6 +230,10 @@ class Model(Storable):
     def reads_stored_values(self) -> bool:
         """Whether that is the quicker way to f on training rows. It takes a call for each part."""
         return self.space.evaluator.is_dear and len(self.binary_models) <= 64
+
+    def gram(self) -> Gram:
+        """A new kernel matrix of its training rows."""
+        return self.settings.gram(self.data, self.space)
 
     def values_within(self, gram: Gram, rows: Array) -> Array:
         """`values` on some rows of the matrix that it was trained with, which may store them."""

@@ -38,10 +38,20 @@ def open_values(settings: FitSettings, data: Data) -> dict[str, Any]:
 
 def _spread(y: Array, weights: Array) -> float:
     """The deviation of y, but at most 3 times what it is with 1% at each end clipped."""
+    spread, tame = _deviations(y, weights)
+    return min(spread, 3 * tame or spread) or 1.0
+
+
+def has_wild_targets(data: Data) -> bool:
+    """Whether the 1% at each end of y hold over half of its variance."""
+    spread, tame = _deviations(data.y, data.weights)
+    return 0 < 2**0.5 * tame < spread
+
+
+def _deviations(y: Array, weights: Array) -> tuple[float, float]:
     y, weights = y[weights > 0], weights[weights > 0]
     ends = np.quantile(y, [0.01, 0.99], weights=weights, method="inverted_cdf")
-    spread, tame = deviation(y, weights), deviation(y.clip(*ends), weights)
-    return min(spread, 3 * tame or spread) or 1.0
+    return deviation(y, weights), deviation(y.clip(*ends), weights)
 
 
 def _weight_of_a_distinct_row(data: Data) -> float:

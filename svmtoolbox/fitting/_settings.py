@@ -1,11 +1,11 @@
 """All that a machine's parameters say about how to fit it."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+from .._support import copy_with
 from ..data import Encoding, Treatments, holds_vectors
 from ..formulations import Formulation
 from ..gram import FeatureSpace, Gram
@@ -51,9 +51,7 @@ class FitSettings:
 
     def with_trainer(self, **settings: Any) -> Self:
         """A copy whose trainer has some other settings."""
-        trainer = copy.copy(self.trainer)
-        vars(trainer).update(settings)
-        return replace(self, trainer=trainer)
+        return replace(self, trainer=copy_with(self.trainer, **settings))
 
     @cached_property
     def kernel_traits(self) -> KernelTraits:
@@ -76,6 +74,11 @@ class FitSettings:
         return bool(self.scale) or kernel.has_open_width or kernel.has_landmarks
 
     @property
+    def caps_dates(self) -> bool:
+        """Whether later dates than any in training count as the last: see `Encoding.up_to`."""
+        return isinstance(self.scale, str) and bool(self.kernel_traits.width)
+
+    @property
     def calls_users_code(self) -> bool:
         """Whether training runs a user's kernel or callback, which may not be thread-safe."""
         return not self.kernel_traits.is_thread_safe or self.trainer.callback is not None
@@ -89,7 +92,10 @@ class FitSettings:
         y = data.y if self.scale_target else None
         missing = missing if holds_vectors(data.X) else "refuse"
         unseen = 0.0 if self.kernel_traits.rows == "counts" else self.task.unseen_category
-        return data.encoded(Encoding.around(data.X, weights, data.schema, missing, y, unseen))
+        encoding = Encoding.around(data.X, weights, data.schema, missing, y, unseen)
+        if self.caps_dates and data.schema.dates:
+            encoding = encoding.up_to(data.X, weights, data.schema.dates)
+        return data.encoded(encoding)
 
     def pose(self, gram: Gram, training: TrainingSet) -> DualProblem:
         """The dual problem of one training set."""

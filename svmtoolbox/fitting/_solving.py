@@ -8,7 +8,7 @@ from typing import Any
 from .._support import Array, Progress, available, parallel_map
 from .._support.jit import clock
 from ..gram import Gram
-from ..solver import continued, judge
+from ..solver import GOAL, continued, judge
 from ._batches import most_rows_together, solve_together
 from ._binary_model import BinaryModel, TrainingSet, binary_model
 from ._merging import solve_merged
@@ -62,8 +62,10 @@ def solve_all(
     }
 
     # A lone problem is not worth compiling a batch's loops for, and a dear kernel keeps its rows.
+    # A race to a gap reads each problem's history, which a batch does not keep.
+    may_batch = trainer.largest_in_batch and GOAL.get() is None
     begun: dict[int, BinaryModel] = {}
-    if trainer.largest_in_batch and (len(sets) > 1 or (is_fold and not gram.stored_bytes)):
+    if may_batch and (len(sets) > 1 or (is_fold and not gram.stored_bytes)):
         most = most_rows_together(settings, gram, duplicates)
         some = [k for k, each in enumerate(sets) if k not in solved and len(each.rows) <= most]
         found = solve_together(

@@ -28,6 +28,8 @@ def preparation(model: Model) -> Table:
         if encoding.fills is not None and j in (encoding.gappy or ()):
             fill = encoding.fills.of(np.array([feature_of[j]]))[0]
             done.append(f"gaps filled with {fill:.6g}" + " and marked" * encoding.marks_gaps)
+        if (day := dict(encoding.latest).get(j)) is not None:
+            done.append(f"later ones count as {np.datetime64(math.floor(day), 'D')}")
         if j in feature_of and transform.deviation is not None:
             k = feature_of[j]
             centred = f"centred on {mean[k]:.6g} and " if mean[k] else ""

@@ -109,6 +109,14 @@ class Task:
         """What `predict` can give, in rising order. Regression has none."""
         return np.zeros(0)
 
+    def question_targets(self, data: Data) -> None:
+        """Warn if y seems meant for another kind of machine."""
+
+    @property
+    def f_method(self) -> str:
+        """The machine's method that gives f."""
+        return "predict" if self.is_regression else "decision_function"
+
     def sought(self, data: Data, positive: Any) -> range:
         """The places in `labels` of the classes that f1 and the like are averaged over."""
         return range(0)

@@ -150,6 +150,11 @@ class Gram(Storable):
             evaluator, A = self._served
         return evaluator.product(A, rows, A, cols, coefficients[None], self.threads, float32)[:, 0]
 
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that one kernel value takes. It is reckoned, and not timed."""
+        return self.evaluator.cost
+
     def features(self) -> Features | None:
         """The `Features` F with K = F F', or None if the kernel has none.
 

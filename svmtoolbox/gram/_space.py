@@ -83,7 +83,8 @@ class FeatureSpace(Storable):
         fitted: Any = completed(kernel, rows)
         exact = FeatureSpace(fitted.kernel if traits.has_landmarks else fitted, transform, centred)
         if not exact.traits.is_definite:
-            _require_symmetry(exact.evaluator, X, np.flatnonzero(weights))
+            _require_a_kernel(exact.evaluator, X, np.flatnonzero(weights))
+        _require_one_formula(exact.kernel, transform, X)
         if not traits.has_landmarks:
             return exact
         plain = evaluator_of(exact.kernel, transform, False)
@@ -183,11 +184,16 @@ class FeatureSpace(Storable):
         return X
 
 
-def _require_symmetry(evaluator: Evaluator, X: Rows, rows: Array) -> None:
-    """Raise if k(u, v) and k(v, u) differ by more than rounding, on a sample of the rows."""
+def _require_a_kernel(evaluator: Evaluator, X: Rows, rows: Array) -> None:
+    """Raise if, on a sample of the rows, k(u, v) differs by more than rounding from k(v, u), or
+    from itself among other rows."""
     rows = rows[:: len(rows) // 48 + 1]
-    A, each = evaluator.prepare(X[rows], rows), np.arange(len(rows))
-    K = evaluator.block(A, each, A, each)
+
+    def matrix(some: Array) -> Array:
+        A, each = evaluator.prepare(X[some], some), np.arange(len(some))
+        return evaluator.block(A, each, A, each)
+
+    K, count = matrix(rows), len(rows) // 4 + 1
     with np.errstate(invalid="ignore"):
         i, j = divmod(int(np.abs(K - K.T).argmax()), len(rows))
         if abs(K[i, j] - K[j, i]) > 1e-5 * np.abs(K).max():
@@ -195,6 +201,26 @@ def _require_symmetry(evaluator: Evaluator, X: Rows, rows: Array) -> None:
                 f"The kernel is not symmetric: it gives {K[i, j]:.6g} for rows {rows[i]} and "
                 f"{rows[j]} of X, but {K[j, i]:.6g} the other way round. Use the mean of the two."
             )
+        if np.abs(matrix(rows[:count]) - K[:count, :count]).max() > 1e-5 * np.abs(K).max():
+            raise ValueError(
+                "The kernel gave the same rows other values in a second call. A value must depend "
+                "on its two rows alone: take a width, or draw random numbers, in set_defaults."
+            )
+
+
+def _require_one_formula(kernel: Kernel, transform: RowTransform, X: Rows) -> None:
+    """If a kernel has both, training uses its `compiled_form`, and `kernel_` its `__call__`."""
+    names = "__call__", "compiled_form"
+    if any(getattr(type(kernel), n) is getattr(Kernel, n) for n in names) or sparse.issparse(X):
+        return
+    A = transform.scaled(X[:8])
+    plain, formed = kernel(A, A), Kernel.__call__(kernel, A, A)
+    if (errors := np.abs(plain - formed)).max() > 1e-5 * np.abs(plain).max():
+        at = np.unravel_index(errors.argmax(), errors.shape)
+        raise ValueError(
+            f"{type(kernel).__name__}.__call__ gives {plain[at]:.6g} for rows {at[0]} and {at[1]} "
+            f"of X, but its compiled_form gives {formed[at]:.6g}. Mend one, or delete it."
+        )
 
 
 def _own_columns(K: Rows) -> RowTransform:

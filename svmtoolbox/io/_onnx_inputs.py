@@ -38,6 +38,9 @@ def _side_by_side(blocks: list[Value]) -> Value:
 
 def _numbers(X: Value, columns: list[int], encoding: Encoding) -> list[Value]:
     """These numeric columns with their gaps filled, and then any marks of where those were."""
+    if encoding.latest:
+        latest = np.array([dict(encoding.latest).get(j, np.inf) for j in columns])
+        X = X.apply("Greater", latest).where(latest, X)
     if encoding.fills is None:
         return [X]
     is_there = X.apply("Equal", X)

@@ -74,6 +74,7 @@ def stored_schema(schema: Schema, encoding: Encoding) -> dict[str, Any]:
         "codes": [[j, codes.tolist()] for j, codes in encoding.codes.items()],
         "gappy": encoding.gappy,
         "unseen": encoding.unseen,
+        "latest": list(encoding.latest),
         "target": schema.target,
     }
 
@@ -129,7 +130,7 @@ def read_columns(
 
 def _read_schema(stored: dict[str, Any], settings: FitSettings) -> tuple[Schema, Encoding]:
     """All that the header says of the columns."""
-    require_names(stored, ("columns", "codes", "gappy", "unseen", "target"), "it")
+    require_names(stored, ("columns", "codes", "gappy", "unseen", "latest", "target"), "it")
     require(isinstance(stored["target"], str | None), "the target's name is not text")
     require(type(stored["columns"]) is type(stored["codes"]) is list, "a list is missing")
     schema = Schema({j: _column(*rest) for j, *rest in stored["columns"]}, stored["target"])
@@ -144,7 +145,16 @@ def _read_schema(stored: dict[str, Any], settings: FitSettings) -> tuple[Schema,
     unseen, allowed = stored["unseen"], (0, settings.task.unseen_category)
     require(type(unseen) is float and unseen in allowed, "'unseen' is wrong")
     unused, marks_gaps = tuple(schema.unused), settings.missing == "mark"
-    return schema, Encoding(codes, unused=unused, gappy=gappy, marks_gaps=marks_gaps, unseen=unseen)
+    encoding = Encoding(codes, unused=unused, gappy=gappy, marks_gaps=marks_gaps, unseen=unseen)
+    return schema, replace(encoding, latest=_latest(stored["latest"], schema))
+
+
+def _latest(stored: Any, schema: Schema) -> tuple[tuple[int, float], ...]:
+    require(type(stored) is list, "a list is missing")
+    for j, day in stored:
+        is_day = type(day) is float and abs(day) < 1e15
+        require(type(j) is int and j in schema.dates and is_day, "a latest date is impossible")
+    return tuple(map(tuple, stored))
 
 
 def _column(kind: str, fields: dict[str, Any]) -> Column:

@@ -2,7 +2,7 @@
 
 A subclass may replace `fit` or `predict`, for instance to transform its rows. Whatever refits or
 draws a machine goes through this file, which calls such a method where there is one, and otherwise
-goes straight to the model. No other file asks which methods a machine has replaced.
+goes straight to the model. Code with a shortcut of its own asks `is_stock` before it takes that.
 """
 
 import copy

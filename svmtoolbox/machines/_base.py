@@ -48,6 +48,7 @@ from ..fitting import (
 )
 from ..formulations import Formulation
 from ..kernels import RBF, Kernel
+from ..kernels.engine import checked_traits
 from ..pickles import Default
 from ..solver import DualProblem, Solution
 from ..trainers import Automatic, Trainer
@@ -202,13 +203,15 @@ class Machine(Summarised, Parameterised, ABC):
         _check_part("formulation()", formulation, Formulation, "an instance of your subclass")
         _check_part("kernel", kernel, Kernel, "RBF(gamma=0.5) or FunctionKernel(f)")
         _check_part("trainer", trainer, Trainer, "SMO()")
+        if not hasattr(trainer, "tol"):
+            trainer.check_parameters()  # which says why
         for name in "warm_start", "scale_target":
             check_choice(name, getattr(self, name), (True, False))
         check_choice("scale", self.scale, ("auto", "spread", True, False))
         check_choice("missing", self.missing, ("mean", "fill", "mark", "refuse"))
 
         # What the caller states is in the caller's units, and poses the textbook's problem.
-        traits, task = kernel.traits, filled._task(formulation)
+        traits, task = checked_traits(kernel), filled._task(formulation)
         are_units_open = traits.allows_scaling and (traits.has_open_width or "C" in left_open)
         missing = self.missing if self.missing != "mean" else "mark" if are_units_open else "fill"
         is_y_open = (

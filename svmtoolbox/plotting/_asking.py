@@ -26,8 +26,7 @@ def as_input(machine: Machine, rows: Rows) -> Any:
 
 def values(machine: Machine, rows: Rows) -> Array:
     """f of a machine with one problem."""
-    method = "predict" if machine.model_.task.is_regression else "decision_function"
-    return np.asarray(getattr(machine, method)(as_input(machine, rows)))
+    return np.asarray(getattr(machine, machine.model_.task.f_method)(as_input(machine, rows)))
 
 
 def probabilities(machine: Any, rows: Rows) -> Array:

@@ -1,12 +1,12 @@
 """Pictures of held-out results."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .._support import Array, readable
-from ..assessment import Outcomes, by_rank
+from ..assessment import Outcomes
 from ._legend import sample
 from ._sheet import Sheet
 from ._style import colours, faint, ink, label, name_ticks, thickness
@@ -83,18 +83,15 @@ def _draw_confusion(ax: Any, tested: Outcomes, target: str) -> None:
 
 def _curves(tested: Outcomes, k: int) -> Array:
     """The true positive rate and the precision along `_STEPS`, averaged over the folds."""
-
-    def of_each_fold() -> Iterator[tuple[list[Array], float]]:
-        assert tested.evidence is not None
-        for at in (tested.folds == fold for fold in np.unique(tested.folds)):
-            is_in, W = tested.codes[at] == k, tested.weights[at]
-            if is_in.any() and not is_in.all():
-                found, false = np.cumsum(by_rank(is_in, tested.evidence[at, k], W)[1:], axis=1)
-                roc = np.interp(_STEPS, [0, *false / false[-1]], [0, *found / found[-1]])
-                first = (found / found[-1]).searchsorted(np.maximum(_STEPS, 1e-12))
-                yield [roc, (found / (found + false))[first]], W.sum()
-
-    curves, weights = list(zip(*of_each_fold())) or ([np.nan * np.stack([_STEPS] * 2)], [1])
+    curves, weights = [], []
+    for at in tested.ranked_folds(k):
+        found, false = np.cumsum(tested.ranking(k, at)[1:], axis=1)
+        roc = np.interp(_STEPS, [0, *false / false[-1]], [0, *found / found[-1]])
+        first = (found / found[-1]).searchsorted(np.maximum(_STEPS, 1e-12))
+        curves.append([roc, (found / (found + false))[first]])
+        weights.append(tested.weights[at].sum())
+    if not curves:
+        return np.full((2, len(_STEPS)), np.nan)
     return np.asarray(np.average(curves, axis=0, weights=weights))
 
 

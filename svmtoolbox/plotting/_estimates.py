@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._support import Array, Progress
+from ..fitting import Model
 from ..machines import Machine, check_machine, fitted_copy, predicts_from_f
 from ..selection.estimates import (
     CrossValidation,
@@ -22,6 +23,7 @@ from ._searches import positions
 from ._style import RED, axes, colours, ink, label, marker, thickness
 
 _FAR = 8  # times the largest true error
+_PER_ROW = "error", "balanced_error", "hinge", "squared_error", "absolute_error", "pinball"
 
 
 def plot_estimates(
@@ -47,7 +49,8 @@ def plot_estimates(
     ax
         The Axes to draw on. By default, a new figure's.
     estimates
-        By default the counts that apply to the machine. Regression shows the absolute error.
+        By default the counts that apply to the machine, or for a regression the absolute error.
+        The true error is a `LeaveOneOut` among them, or else one with the first estimate's loss.
 
     Examples
     --------
@@ -70,8 +73,12 @@ def plot_estimates(
     elif estimates is None:
         estimates = SpanRule(), CrossValidation(loss=loss)
     estimates = [estimates] if isinstance(estimates, ErrorEstimate) else list(estimates)
-    others = [each for each in map(check_estimate, estimates) if type(each) is not LeaveOneOut]
-    truth = next((each for each in estimates if type(each) is LeaveOneOut), LeaveOneOut(loss=loss))
+    estimates = list(map(check_estimate, estimates))
+    truth = next((each for each in estimates if type(each) is LeaveOneOut), None)
+    if truth is None:
+        names = (_loss_of(each, model) for each in estimates)
+        truth = LeaveOneOut(loss=next((name for name in names if name in _PER_ROW), loss))
+    others = [each for each in estimates if each is not truth]
 
     errors, proofs, data = [], [], machine.model_.given_data
     with Progress("Estimates", "values", len(values), None) as progress:
@@ -87,9 +94,18 @@ def plot_estimates(
     *curves, true = np.array(errors)[order].T
     entries = _draw(ax, x[order], others, curves, np.array(proofs, bool)[order].T, true)
     _scale(ax, np.array(errors), true)
-    label(ax, parameter, "absolute error" if loss else "error")
+    losses = dict.fromkeys(_loss_of(each, model) for each in (truth, *others))
+    label(ax, parameter, ", ".join(losses).replace("_", " "))
     add_legend(ax, entries)
     return ax
+
+
+def _loss_of(estimate: Any, model: Model) -> str:
+    """Its loss's name. A formula on one fit counts errors, or in regression their absolute size."""
+    if not hasattr(estimate, "loss"):
+        return "absolute_error" if model.task.is_regression else "error"
+    loss = getattr(estimate, "scoring", None) or estimate.loss
+    return str(getattr(loss, "__name__", loss or model.task.default_loss(model.data)))
 
 
 def _draw(

@@ -56,6 +56,7 @@ def plot_machine(
         weighted medians, or their commonest categories.
     flagged
         Rows to mark: row numbers, a mask, or an `ErrorEstimate`, for those that it counts.
+        Of an estimate's values for each row, those of 1 or more count.
     test
         Held-out rows, as (X, y), to draw over the faded training rows. Their errors are crossed.
     slacks

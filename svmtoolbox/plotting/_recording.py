@@ -1,13 +1,12 @@
 """The steps of one fit, kept so that the machine can be shown as it was after any of them."""
 
-import copy
 import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._support import Array, ConvergenceWarning
+from .._support import Array, ConvergenceWarning, copy_with
 from ..fitting import Data, model_at
 from ..machines import Machine, Refitter
 from ..solver import TrainingState
@@ -44,7 +43,7 @@ class Recording:
         self._machine, self._data, self._trainer = machine, data, trainer
         self.fitted = self._fit(callback=self._keep)
         self._model = model = self.fitted.model_
-        self._gram, end = model.settings.gram(model.data, model.space), model.solution
+        self._gram, end = model.gram(), model.solution
         none = np.zeros(0, int)
         within = [] if self._is_thinned else end.history["iterations"].tolist()
         steps = {k: Step(k, None, none) for k in within}
@@ -64,8 +63,7 @@ class Recording:
         return np.asarray(seconds - seconds[0])
 
     def _fit(self, **settings: Any) -> Any:
-        trainer = copy.copy(self._trainer)
-        vars(trainer).update(settings)
+        trainer = copy_with(self._trainer, **settings)
         return Refitter(self._data, merge=False).fit(self._machine.unfitted(trainer))
 
     def _keep(self, state: TrainingState) -> Any:

@@ -34,7 +34,7 @@ def plot_search(found: SearchResults, ax: Any = None) -> Any:
     ax = axes(ax)
     (_draw_grid if found.axes else _draw_points)(found, ax)
     tried = (each for each in found.params.items() if each[0] in found.table.columns)
-    best = ", ".join(f"{name} = {short(value)}" for name, value in tried)
+    best = ", ".join(f"{name}={short(value)}" for name, value in tried)
     name, score = found.as_score(found.error)
     label(ax, title=textwrap.fill(f"Best {name} {readable(score)}, at {best}", 64))
     return ax
@@ -74,7 +74,9 @@ def _draw_points(found: SearchResults, ax: Any) -> None:
             crosses = ax.plot(
                 *(each[unjudged] for each in at), "x", color="grey", mew=1, zorder=0.5
             )
-            add_legend(ax, [(crosses[0], "dropped or failed")], bool(has_bar))
+            has_failed = any(each.startswith("failed") for each in found.table["status"])
+            why = "could not win, or failed" if has_failed else "could not win"
+            add_legend(ax, [(crosses[0], why)], bool(has_bar))
     ax.plot(*(each[found.place[0]] for each in at), **_STAR)
 
 

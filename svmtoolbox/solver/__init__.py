@@ -9,7 +9,7 @@ from ._gradient import Start, distinct_rows
 from ._history import GOAL, History
 from ._problem import DualProblem, midpoint
 from ._row_source import fetch_row
-from ._solution import HISTORY, REMEDIES, Solution, combined, continued, history_table
+from ._solution import HISTORY, REMEDIES, Solution, combined, continued, history_table, worst_status
 from ._stack import LARGE, SMALL, Stack
 from ._stall import stalls
 from ._state import FINISHERS, TrainingState

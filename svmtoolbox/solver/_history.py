@@ -12,7 +12,7 @@ from ._problem import DualProblem
 from ._solution import history_table
 
 #: In a race to a gap, it gives the objective at which training on a problem ends.
-GOAL: ContextVar[Callable[[DualProblem], float]] = ContextVar("goal", default=lambda _: math.inf)
+GOAL: ContextVar[Callable[[DualProblem], float] | None] = ContextVar("goal", default=None)
 
 
 class History:

@@ -58,14 +58,15 @@ class LargeBatch(Batch):
         self.source = row_source(operands, cache, self._rows, self.sizes, self._ridge)
 
         self.checked_gradient[:], self.errors = self._linear, np.zeros((count, width))
-        self._start_sizes = np.sqrt(np.einsum("ki,ki->k", self.beta, self.beta))
-        for k in np.flatnonzero(self._start_sizes).tolist():
+        self._start_norms = np.sqrt(np.einsum("ki,ki->k", self.beta, self.beta))
+        for k in np.flatnonzero(self._start_norms).tolist():
             self.checked_gradient[k, : self.sizes[k]] = self._afresh(k, slice(self.sizes[k]), True)
         self.gradient = aligned(count * width, np.float32).reshape(count, width)
-        self.gradient[:], self._steps = self.checked_gradient, -(self._start_sizes > 0).astype(int)
+        self.gradient[:] = self.checked_gradient
+        self._steps = np.where(self._start_norms > 0, -1, 0)  # so a warm start counts as a move
 
     def patience(self) -> tuple[Array, float]:
-        step_ns = self.sizes.sum() * (2 * self._gram.evaluator.cost + _SCAN_NS)
+        step_ns = self.sizes.sum() * (2 * self._gram.cost + _SCAN_NS)
         return _PATIENCE * self.sizes, max(_CALL_NS // step_ns, 100)
 
     def measure(self, tol: float, steps: Array) -> tuple[Array, Array, Array]:
@@ -74,22 +75,22 @@ class LargeBatch(Batch):
         if not has_moved.any():
             return super().measure(tol, steps)
         at = slice(None) if has_moved.all() else has_moved
-        self.checked_gradient[at], doubts = self.gradient[at], self._doubts(steps)
+        self.checked_gradient[at], doubts = self.gradient[at], self._error_bounds(steps)
         self.errors[at] = doubts[at, None]
         figures = _, violations, multipliers = super().measure(tol, steps)
-        is_due = has_moved & (violations <= self.tolerances)
-        if not is_due.any():
+        looks_solved = has_moved & (violations <= self.tolerances)
+        if not looks_solved.any():
             return figures
         levels = multipliers if self.groups == 1 else np.take_along_axis(multipliers, self.group, 1)
         is_near = np.abs(self.checked_gradient - levels) <= (self.tolerances + 2 * doubts)[:, None]
         is_near[:, ::_SPOT_CHECKS_EVERY] = True
-        for k in np.flatnonzero(is_due).tolist():
+        for k in np.flatnonzero(looks_solved).tolist():
             self._correct(k, np.flatnonzero(is_near[k, : self.sizes[k]]), doubts[k])
         return super().measure(tol, steps)
 
-    def _doubts(self, steps: Array) -> Array:
+    def _error_bounds(self, steps: Array) -> Array:
         """The most that each problem's gradient is off: by the kernel's values, and by rounding."""
-        sizes = np.sqrt(np.einsum("ki,ki->k", self.beta, self.beta)) + 2 * self._start_sizes
+        sizes = np.sqrt(np.einsum("ki,ki->k", self.beta, self.beta)) + 2 * self._start_norms
         by_steps = error_of_steps(steps, self.gradient * self._is_real, self.beta, self._largest)
         return np.asarray(CHECKED_SIGMAS * (self._error * sizes + by_steps))
 

@@ -9,22 +9,26 @@ from typing import Any
 import numpy as np
 
 from .._support import Array
-from .._support.jit import aligned, helper, padded
+from .._support.jit import PADDING, aligned, helper, padded
 from ..gram import Gram, RowCache
 from ..kernels.engine import lay_out_panel, panel_row
 
+# A source's notes: the problem whose rows are laid out, and the kernel values computed so far.
 _PROBLEM, _VALUES = range(2)
 _CACHE_BYTES = 2**24  # for each nanosecond that a kernel value takes
 
 
 def cache_bytes(gram: Gram, memory: float) -> float:
     """A cheap row is recomputed about as soon as it is read back from memory, so few are kept."""
-    return min(_CACHE_BYTES * gram.evaluator.cost, memory)
+    return min(_CACHE_BYTES * gram.cost, memory)
 
 
 def row_source(operands: Any, cache: RowCache, rows: Array, sizes: Array, ridge: Array) -> Any:
-    """`rows` and any `ridge` have a line for each problem, and so has `cache.slot` once it is cut
-    up. A variable past a problem's size has a row of zeros."""
+    """The tuple that `fetch_row` takes.
+
+    `rows` and any `ridge` have a line for each problem, and so has `cache.slot` once it is cut up.
+    A variable past a problem's size has a row of zeros.
+    """
     U, notes = operands[0], np.array([-1, 0])
     panel = aligned(padded(rows.shape[1]) * (U.shape[1] + 1), U.dtype.type)
     stored = cache.lines, cache.slot, cache.owner, cache.cursor
@@ -73,6 +77,6 @@ def fetch_row(source: Any, problem: int, i: int, kept: int) -> bool:
         panel_row(operands, rows[problem, i], n, panel, out)
         out[i] += ridge[problem, i] if ridge.size else 0.0
         notes[_VALUES] += n
-    for j in range(n if i < n else 0, min(n + 32, len(out))):
+    for j in range(n if i < n else 0, min(n + PADDING, len(out))):
         out[j] = 0.0
     return True

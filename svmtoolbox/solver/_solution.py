@@ -1,6 +1,6 @@
 """What a trainer returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -161,6 +161,12 @@ def continued(first: Solution, second: Solution) -> Solution:
     )
 
 
+def worst_status(statuses: Iterable[str]) -> str:
+    """The first of those that fall shortest."""
+    ranks = {"within_gap": 1, "converged": 2}
+    return min(statuses, key=lambda status: ranks.get(status, 0), default="converged")
+
+
 def combined(parts: Sequence[Solution], seconds: float) -> Solution:
     """Several problems' solutions as one: the sums, and the worst status and violation."""
     ends = [(p.iterations, p.seconds, p.kernel_evaluations, p.objective) for p in parts]
@@ -168,7 +174,7 @@ def combined(parts: Sequence[Solution], seconds: float) -> Solution:
     times = times * (seconds / max(times[-1], 1e-9))  # the parts may have run side by side
     worst = np.maximum.accumulate([part.kkt_violation for part in parts])
     return Solution(
-        status=next((part.status for part in parts if not part.converged), "converged"),
+        status=worst_status(part.status for part in parts),
         objective=float(objectives[-1]),
         duality_gap=sum(part.duality_gap for part in parts),
         kkt_violation=float(worst[-1]),

@@ -1,6 +1,7 @@
 """Solving many small problems in batches, and judging each."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,13 +21,20 @@ from ._verdict import verdict
 
 #: The most variables in a problem of a batch.
 SMALL = 512
-_BATCH_VALUES = 2**18  # in the kernel blocks of a batch, which then stay in the processor's cache
 #: The same, for a trainer that fetches its rows.
 LARGE = 8192
+_BATCH_VALUES = 2**18  # in the kernel blocks of a batch, which then stay in the processor's cache
 _LARGE_BATCH = 2**14  # variables
+_LEAST_BATCHES = 6  # of large problems, so that threads have work to share
+_SHARED_VALUES = 2**16  # for each MB of memory: half of it may hold one matrix for all the problems
+_LARGEST_VALUE = 1e50  # of the kernel. Beyond it, products might overflow.
+_NEGLIGIBLE = 0.02  # a rounding error, as a share of the tolerance
 _MOST_ROUNDS = 8  # in which a problem is reported as solved, and is found not to be
 _STATUSES = None, "converged", "max_iter", "max_time"
 _CONVERGED, _MAX_ITER, _MAX_TIME = 1, 2, 3
+
+_Distinct = tuple[Array, Array]  # the distinct rows, and each variable's place among them
+_Run = Callable[[Batch, Array], None]  # solves a batch, given its problems' numbers
 
 
 class BatchTrainer(Protocol):
@@ -56,6 +64,7 @@ class Stack:
     def __init__(self, problem: DualProblem, edges: Array, start: Array) -> None:
         self.problem, self.edges, count = problem, edges, len(edges) - 1
         self._spans, self.algorithm = np.array([edges[:-1], edges[1:]]).T.copy(), ""
+        self._sizes = edges[1:] - edges[:-1]
         self.beta, (self.gradient, self.errors) = start.copy(), np.zeros((2, len(problem)))
         self.multipliers = np.zeros((count, len(problem.totals)))
         self.objectives, self._violations, self._gaps = np.zeros((3, count))
@@ -70,61 +79,69 @@ class Stack:
 
     def has_gained(self, k: int) -> bool:
         """Whether problem k is large, and has taken steps that another method can go on from."""
-        return bool(self._steps[k] and self.edges[k + 1] - self.edges[k] > SMALL)
+        return bool(self._steps[k] and self._sizes[k] > SMALL)
 
     def solve(self, trainer: BatchTrainer, largest: int, deadline: float) -> None:
-        """Those of up to `largest` variables."""
-        began, problem, sizes = clock(), self.problem, self.edges[1:] - self.edges[:-1]
+        """Solve the problems of up to `largest` variables. The others keep the status None."""
+        began, problem, sizes = clock(), self.problem, self._sizes
         if len(problem.totals) == 0 or sizes.min() > largest:
             return
         gram = problem.gram.view(trainer.threads)
         rows, places = distinct_rows(problem.rows, len(gram))
-        self._magnitudes = gram.magnitudes(rows)[places]
-        self._centring_terms = gram.centring_term(rows)[places]
-        if not self._magnitudes.max() < 1e50:
+        scales = gram.magnitudes(rows)[places], gram.centring_term(rows)[places]
+        if not scales[0].max() < _LARGEST_VALUE:
             return
-        name, is_late = type(trainer).__name__, lambda: clock() > deadline
+        run = partial(self._solve_batch, trainer, deadline, scales)
         if (small := np.flatnonzero(sizes <= SMALL)).size:
-            is_shared = len(rows) ** 2 <= min(
-                2 * np.square(sizes[small]).sum(), trainer.memory_mb * 2**16
-            )
-            shared = (gram.block(rows, rows), places, places) if is_shared else None
-            room = np.empty((2, len(problem)), int)
-
-            def solve_small(numbers: Array) -> None:
-                spans = self._spans[numbers]
-                kernel = shared or _blocks(gram, problem.rows, spans, *room)
-                batch = Batch(problem, self.beta, spans, kernel, name)
-                self._solve_batch(batch, numbers, trainer, is_late)
-
-            batches = _in_batches(small, sizes, lambda n: _BATCH_VALUES // (n + 4) ** 2)
-            parallel_map(solve_small, batches, gram.threads if is_shared else 1)
+            self._solve_small(small, trainer, gram, (rows, places), run)
         large = np.flatnonzero((SMALL < sizes) & (sizes <= largest))
-        if (
-            len(large)
-            and not problem.is_stiff
-            and (error := float32_error(problem, rows, trainer.tol))
-        ):
-            diagonal = gram.diagonal(rows)[places] + (0 if problem.ridge is None else problem.ridge)
-            memory = trainer.memory_mb * 2**20 / available(gram.threads)
-
-            def solve_large(numbers: Array) -> int:
-                own, spans = gram.view(gram.threads), self._spans[numbers]
-                batch = LargeBatch(problem, self.beta, spans, name, own, diagonal, error, memory)
-                self._solve_batch(batch, numbers, trainer, is_late)
-                return own.evaluations
-
-            batches = _in_batches(large, sizes, lambda n: min(_LARGE_BATCH // n, len(large) // 6))
-            gram.evaluations += sum(parallel_map(solve_large, batches, gram.threads))
-        del self._magnitudes, self._centring_terms
+        if large.size and not problem.is_stiff:
+            self._solve_large(large, trainer, gram, (rows, places), run)
         self._evaluations = -(-gram.evaluations // len(sizes))
         self._seconds = (clock() - began) / len(sizes)
 
-    def _solve_batch(
-        self, batch: Batch, numbers: Array, trainer: BatchTrainer, is_late: Callable[[], bool]
+    def _solve_small(
+        self, small: Array, trainer: BatchTrainer, gram: Gram, distinct: _Distinct, run: _Run
     ) -> None:
+        """On whole kernel blocks: from one matrix that all share, if that is less work."""
+        problem, name, (rows, places) = self.problem, type(trainer).__name__, distinct
+        most = min(2 * np.square(self._sizes[small]).sum(), trainer.memory_mb * _SHARED_VALUES)
+        shared = (gram.block(rows, rows), places, places) if len(rows) ** 2 <= most else None
+        room = np.empty((2, len(problem)), int)
+
+        def work(numbers: Array) -> None:
+            spans = self._spans[numbers]
+            kernel = shared or _blocks(gram, problem.rows, spans, *room)
+            run(Batch(problem, self.beta, spans, kernel, name), numbers)
+
+        batches = _in_batches(small, self._sizes, lambda n: _BATCH_VALUES // (n + 4) ** 2)
+        parallel_map(work, batches, gram.threads if shared else 1)
+
+    def _solve_large(
+        self, large: Array, trainer: BatchTrainer, gram: Gram, distinct: _Distinct, run: _Run
+    ) -> None:
+        """On rows that are fetched in float32, if that is accurate enough."""
+        problem, name, (rows, places) = self.problem, type(trainer).__name__, distinct
+        if not (error := float32_error(problem, rows, trainer.tol)):
+            return
+        diagonal = gram.diagonal(rows)[places] + (0 if problem.ridge is None else problem.ridge)
+        memory = trainer.memory_mb * 2**20 / available(gram.threads)
+
+        def work(numbers: Array) -> int:
+            view, spans = gram.view(gram.threads), self._spans[numbers]
+            run(LargeBatch(problem, self.beta, spans, name, view, diagonal, error, memory), numbers)
+            return view.evaluations
+
+        most = len(large) // _LEAST_BATCHES
+        batches = _in_batches(large, self._sizes, lambda n: min(_LARGE_BATCH // n, most))
+        gram.evaluations += sum(parallel_map(work, batches, gram.threads))
+
+    def _solve_batch(
+        self, trainer: BatchTrainer, deadline: float, scales: Any, batch: Batch, numbers: Array
+    ) -> None:
+        """`scales` are the kernel's magnitudes and centring terms, which bound its rounding."""
         most, most_at_once = batch.patience()
-        limit = 0 * most
+        limit = 0 * most  # the status of each problem, should it use up its steps
         if trainer.max_iter is not None:
             limit[most >= trainer.max_iter] = _MAX_ITER
             most = np.minimum(most, int(trainer.max_iter))
@@ -133,7 +150,7 @@ class Stack:
         self._first_objectives[numbers], self._first_violations[numbers] = objectives, violations
         while True:
             checkpoint()
-            if is_late():  # one step a variable still makes a usable machine
+            if clock() > deadline:  # one step a variable still makes a usable machine
                 limit[most > batch.sizes], most = _MAX_TIME, np.minimum(most, batch.sizes)
             is_open = (violations > batch.tolerances) & (failures < _MOST_ROUNDS)
             batch.steps_left = np.clip(most - steps, 0, most_at_once).astype(int) * is_open
@@ -151,8 +168,7 @@ class Stack:
         terms = problem.linear, problem.lower, problem.upper, problem.group, ridge
         found = batch.beta, batch.checked_gradient, batch.errors, batch.tolerances, multipliers
         results = self.beta, self.gradient, self.errors, statuses, gaps
-        sizes = self._magnitudes, self._centring_terms
-        _judge_each(self._spans[numbers], terms, problem.totals, sizes, found, results)
+        _judge_each(self._spans[numbers], terms, problem.totals, scales, found, results)
         self.objectives[numbers], self._violations[numbers] = objectives, violations
         self.multipliers[numbers], self._gaps[numbers] = multipliers, gaps
         self._steps[numbers], self._statuses[numbers] = steps, statuses
@@ -204,14 +220,14 @@ def _blocks(gram: Gram, rows: Array, spans: Array, lines: Array, cols: Array) ->
 
 @compiled
 def _judge_each(
-    spans: Array, terms: Any, totals: Array, sizes: Any, found: Any, results: Any
+    spans: Array, terms: Any, totals: Array, scales: Any, found: Any, results: Any
 ) -> None:
     """Copy a batch's points into the stack, and give each the certificate's verdict.
 
     `statuses` holds the limit that each problem has met, if any. One whose rounding errors are not
     plainly negligible is left with none.
     """
-    (linear, lower, upper, group, ridge), (magnitudes, centring_terms) = terms, sizes
+    (linear, lower, upper, group, ridge), (magnitudes, centring_terms) = terms, scales
     betas, gradients, more_errors, targets, multipliers = found
     all_beta, all_g, all_errors, statuses, gaps = results
     for k in range(len(spans)):
@@ -227,7 +243,7 @@ def _judge_each(
             doubt = max(doubt, errors[i])
             errors[i] += more_errors[k, i] if len(more_errors) else 0.0
         gaps[k] = duality_gap(g, variables, ridge[at], multipliers[k])
-        if not (doubt <= 0.02 * targets[k] and is_plainly_feasible(variables, totals, 0.0)):
+        if not (doubt <= _NEGLIGIBLE * targets[k] and is_plainly_feasible(variables, totals, 0.0)):
             statuses[k] = 0
         elif verdict(g, errors, variables, len(totals), targets[k])[0]:
             statuses[k] = _CONVERGED

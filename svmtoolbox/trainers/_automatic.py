@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from .._support import Array
-from ..solver import Batch, TrainingState
+from ..solver import LARGE, Batch, TrainingState
 from ._active_set import ActiveSet, FreeSetTooLarge, largest_free_set
 from ._base import Trainer
 from ._chunking import STEPS_PER_VARIABLE, Chunking
@@ -15,7 +15,7 @@ from ._coordinate_descent import CoordinateDescent
 from ._newton import Newton, newton_obstacle
 from ._smo import SMO, pair_steps_on_each
 
-# Only their `steps` are used. The settings, such as tol and max_iter, are Automatic's own.
+# These have default settings, so `hand_to` runs them within the fit's own tol and limits.
 _CHUNKING, _ACTIVE_SET = Chunking(), ActiveSet()
 _NEWTON, _COORDINATES = Newton(), CoordinateDescent()
 
@@ -24,8 +24,8 @@ _NEWTON, _COORDINATES = Newton(), CoordinateDescent()
 # run examples/benchmarks/trainers.py, which times Automatic's choices against the other trainers.
 
 # Choosing a trainer that works on w.
-_LEAST_TO_TRY = 512  # variables. With no more, working sets are always used.
-_LEAST_TO_COMMIT = 1000  # variables. With no more, pair steps are always tried first.
+_SMALL = 512  # variables. With no more, working sets are always used.
+_MEDIUM = 1000  # variables. With no more, pair steps are always tried first.
 _TALL = 4  # variables for each feature, above which Newton is considered
 _NEWTON_START_NS = 1.5e7  # for a fit of any size
 _NEWTON_FACTOR_NS = 6  # times d^3, for all of a fit's factorisations
@@ -37,7 +37,6 @@ _TRIAL_SHARE = 0.02  # of Newton's time, to spend first on pair steps if the win
 _IDLE_ROUNDS = 12  # that fail to halve the violation, after which such a trainer is dropped
 
 # Starting with SMO.
-_MOST_FOR_SMO = 8192  # variables
 _DEAREST_FOR_SMO = 2.0  # nanoseconds for a kernel value
 
 # Leaving Chunking for ActiveSet.
@@ -92,6 +91,8 @@ class Automatic(Trainer):
         elif _suits_smo(state):
             yield from state.hand_to(SMO(max_iter=len(state.problem)))  # an easy fit takes fewer
         yield from _chunk_until_it_crawls(state, may_leave_early=True)
+        # If the free set grows too far, go back to Chunking, and later try ActiveSet once more. If
+        # that set does not fit in memory, Chunking finishes.
         with suppress(FreeSetTooLarge):
             most_free = max(_MOST_FREE, _MOST_GROWTH * state.free_count)
             for taken in state.hand_to(_ACTIVE_SET):
@@ -111,25 +112,25 @@ def _trainer_on_w(state: TrainingState) -> tuple[Trainer | None, float]:
     """The trainer that works on w, if one may be quicker than working sets; and the nanoseconds of
     pair steps to try first. Those win if they are few, as at a small C."""
     problem, n = state.problem, len(state.problem)
-    F = problem.gram.features() if n > _LEAST_TO_TRY and problem.unit is not None else None
+    F = problem.gram.features() if n > _SMALL and problem.unit is not None else None
     if F is None:
         return None, 0.0
     d, stored = F.dimension, F.stored_values
     is_tall = n > _TALL * d and newton_obstacle(problem, state.memory) is None
     newton_ns = _NEWTON_START_NS + _NEWTON_FACTOR_NS * d**3 + _NEWTON_PASS_NS * n * d
-    chunking_ns = _CHUNKING_PASSES * n**2 * problem.gram.evaluator.cost
+    chunking_ns = _CHUNKING_PASSES * n**2 * problem.gram.cost
     newton_wins = newton_ns < chunking_ns if stored is None else d**3 < _SPARSE_NEWTON_LIMIT * n
-    if is_tall and n > _LEAST_TO_COMMIT and newton_wins:
+    if is_tall and n > _MEDIUM and newton_wins:
         return _NEWTON, 0.0
-    if n > _LEAST_TO_COMMIT and stored is not None and stored < _COORDINATE_DENSITY * d:
+    if n > _MEDIUM and stored is not None and stored < _COORDINATE_DENSITY * d:
         return _COORDINATES, 0.0
     return (_NEWTON, _TRIAL_SHARE * newton_ns) if is_tall else (None, 0.0)
 
 
 def _suits_smo(state: TrainingState) -> bool:
     """On a few thousand variables, a scan of them all is quicker than a round of working sets."""
-    n, cost = len(state.problem), state.problem.gram.evaluator.cost
-    is_cheap = _LEAST_TO_TRY < n <= _MOST_FOR_SMO and cost <= _DEAREST_FOR_SMO
+    n, cost = len(state.problem), state.problem.gram.cost
+    is_cheap = _SMALL < n <= LARGE and cost <= _DEAREST_FOR_SMO
     return is_cheap and state.has_source and not state.problem.is_stiff
 
 

@@ -2,15 +2,17 @@
 
 import copy
 import math
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
 
 from .._support import (
+    Array,
     Parameterised,
     Progress,
     check_choice,
@@ -121,6 +123,9 @@ class Trainer(Parameterised, ABC):
         self._check_settings()
 
     def check_parameters(self) -> None:
+        if not hasattr(self, "memory_mb"):
+            name = type(self).__name__
+            raise TypeError(f"{name}'s constructor must call super().__init__(**settings).")
         self._check_settings()
 
     def _check_settings(self) -> None:
@@ -200,10 +205,11 @@ class Trainer(Parameterised, ABC):
         problem = problem.with_gram(gram)  # which counts its own evaluations
         certificate = Certificate(problem, start, float(self.tol), self.allows_float32)
         max_iter = int(self.max_iter or max(10**7, 500 * n))
-        history = History(problem.gram, began, bool(start.beta.any()), GOAL.get()(problem))
+        goal = goal_of(problem) if (goal_of := GOAL.get()) else math.inf
+        history = History(problem.gram, began, bool(start.beta.any()), goal)
         is_watched = self.callback is not None
         state = TrainingState(certificate, self.memory_for(problem), max_iter, is_watched, history)
-        with closing(certificate.gradient):
+        with closing(certificate.gradient), _unchanged(problem, type(self).__name__):
             limit = self._run(state, certificate, history)
             return certificate.solution(limit, state.iterations, history, type(self).__name__)
 
@@ -224,9 +230,10 @@ class Trainer(Parameterised, ABC):
                     return "max_time"
                 checkpoint()
                 taken = next(rounds, 0)
-                if taken is None:
+                if taken is None or taken < 0 or taken % 1:
                     raise TypeError(
-                        "steps must yield how many iterations it took, as in `yield 1`."
+                        "steps must yield how many iterations the round took, as in `yield 1`, and "
+                        f"not {taken!r}."
                     )
                 state.iterations += taken
                 history.add(state.iterations, state.objective, state.violation)
@@ -235,6 +242,21 @@ class Trainer(Parameterised, ABC):
                 if self.callback is not None and history.untimed(self.callback, state) in (True,):
                     return "callback"
         return None
+
+
+@contextmanager
+def _unchanged(problem: DualProblem, trainer: str) -> Iterator[None]:
+    """The certificate reads the problem's arrays too, so it would pass a solution to another."""
+    names = "linear", "lower", "upper", "ridge", "totals", "group"
+    before = {name: _checksum(getattr(problem, name)) for name in names}
+    yield
+    for name in names:
+        if _checksum(getattr(problem, name)) != before[name]:
+            raise ValueError(f"{trainer} changed problem.{name}. Work on a copy of it.")
+
+
+def _checksum(values: Array | None) -> int:
+    return 0 if values is None else zlib.crc32(np.ascontiguousarray(values).data)
 
 
 def _with_ending(rounds: Iterator[int], state: TrainingState, judge: Certificate) -> Iterator[int]:

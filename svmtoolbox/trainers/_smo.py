@@ -15,6 +15,12 @@ from ._conjugate import conjugate_steps, no_direction
 from ._platt import first_sweep, platt_steps
 from .parts import Outcome, PairLoop, move_pair, partner, set_masks, update_and_scan
 
+_MOST_SCANNED = 2e7  # steps times active variables, between two shrinkings
+
+# In a batch, three more digits cost next to nothing on the very smallest problems.
+_TINY = 128  # variables
+_POLISH, _POLISH_STEPS = 1e-3, 30  # times the aim, and steps for each variable
+
 
 class SMO(Trainer):
     """Sequential minimal optimisation, which optimises two of the dual's variables at each step.
@@ -76,23 +82,24 @@ class SMO(Trainer):
             raise ValueError('conjugate=True needs selection="second-order" or "first-order".')
 
     def steps(self, state: TrainingState) -> Iterator[int]:
-        active, aim, end = None, 0.0, 0
+        active, aim, shrink_at = None, 0.0, 0
         while True:
             # It shrinks after so many steps, and not after each round, which a callback shortens.
-            if state.iterations >= end or state.violation <= aim or active is not state.active:
+            is_due = state.iterations >= shrink_at or state.violation <= aim
+            if is_due or active is not state.active:
                 aim = state.tolerance
                 if self.selection != "platt":
                     state.shrink()
                     aim = max(0.01 * state.violation, aim)  # shrink again from there
-                length = min(max(state.iterations // 4, 1000), 2e7 / len(state.active))
-                end = state.iterations + math.ceil(length)
+                length = min(max(state.iterations // 4, 1000), _MOST_SCANNED / len(state.active))
+                shrink_at = state.iterations + math.ceil(length)
             subproblem = state.subproblem()
             if active is not state.active:  # what a loop remembers is in the subproblem's numbers
                 active, (steps, rule) = state.active, self._loop(state, subproblem)
             loop = PairLoop(steps, subproblem, rule, aim)
-            most = state.round_length(end - state.iterations)
+            most = state.round_length(shrink_at - state.iterations)
             taken = state.take_steps(subproblem, loop, most)
-            end = end if taken == most else 0
+            shrink_at = shrink_at if taken == most else 0  # it stopped early, so shrink now
             state.working_set = active[[k for k in loop.pair if k < len(active)]]
             yield taken
 
@@ -200,9 +207,12 @@ def _step_on_each(
         for group in range(masks.shape[1]):
             for i in range(len(g)):
                 masks[0, group, i] = masks[1, group, i] = np.inf
+        # The problems of a large batch share one cache of rows.
+        arrays = K[k % len(K)], slots[k], source, k, diagonals[k], g, variables, masks
+        least_curvature = epsilon * largest + 1e-300
+        second_order = n > 0  # always, but a literal True would have pair_steps compiled again
         aim, most = aims[k], steps_left[k]
-        # On the very smallest, three more digits cost next to nothing.
-        for _ in range(2 if n <= 128 and aim < tolerances[k] else int(most > 0)):
-            arrays = K[k % len(K)], slots[k], source, k, diagonals[k], g, variables, masks
-            taken[k] += pair_steps(*arrays, epsilon * largest + 1e-300, n > 0, aim, most)[0]
-            aim, most = 1e-3 * aim, min(max(30 * n, 1000), steps_left[k] - taken[k])
+        is_polished = n <= _TINY and aim < tolerances[k]
+        for _ in range(2 if is_polished else int(most > 0)):
+            taken[k] += pair_steps(*arrays, least_curvature, second_order, aim, most)[0]
+            aim, most = _POLISH * aim, min(max(_POLISH_STEPS * n, 1000), steps_left[k] - taken[k])

@@ -264,3 +264,14 @@ def test_a_ranking_that_no_fold_defines_is_left_out():
     assert list(found.scores) == ["accuracy", "balanced_accuracy", "f1"]
     assert "not defined" in str(found)
     assert found.plot()[1].get_title() == "AUC is not defined"
+
+
+def test_f1_is_about_the_class_that_the_machine_calls_positive():
+    X, y = st.datasets.moons(200, noise=0.4)
+    y = np.where((y > 0) & (X[:, 0] > 1), "rare", "common")
+    svm = st.SupportVectorMachine(threshold="f1", positive="common")
+    found = st.assess(svm, X, y)
+    f1 = metrics.f1_score(y, found.predictions, pos_label="common")
+    assert found.scores["f1"] == pytest.approx(f1)
+    assert st.CrossValidation(loss="f1").estimate(svm.fit(X, y)) == pytest.approx(1 - f1)
+    assert st.assess(svm, X, y, positive="rare").scores["f1"] < f1

@@ -190,3 +190,25 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def test_a_class_that_the_machine_leaves_out_could_never_be_covered():
+    svm = st.SupportVectorMachine(class_weight={"setosa": 0})
+    with pytest.raises(ValueError, match=r"class_weight leaves out.*setosa"):
+        st.Conformal(svm).fit(*st.datasets.iris())
+
+
+def test_a_search_may_not_undo_the_two_quantiles():
+    search = st.GridSearch(st.QuantileRegression(), {"quantile": [0.4]})
+    with pytest.raises(ValueError, match="must not tune quantile"):
+        st.Conformal(search, folds=2).fit(*st.datasets.sinc(40))
+
+
+@pytest.mark.parametrize("probability", [False, True])
+def test_the_sets_lie_around_the_threshold(probability):
+    X, y = st.datasets.moons(300, noise=0.4)
+    svm = st.SupportVectorMachine(threshold=0.9, probability=probability)
+    conformal = st.Conformal(svm).fit(X, y)
+    sets = conformal.label_sets(X)
+    is_alone = sets.sum(axis=1) == 1
+    assert (conformal.classes_[sets.argmax(axis=1)] == conformal.predict(X))[is_alone].all()

@@ -240,3 +240,13 @@ def test_bad_input_is_named():
     np.testing.assert_allclose(
         st.explain(svm.strip(), X[:2], X).values, st.explain(svm, X[:2], X).values
     )
+
+
+@pytest.mark.parametrize("kernel", [st.RBF(), st.Linear()])
+def test_the_terms_of_a_ball_sum_to_f_apart_from_the_rows_own_length(kernel):
+    X = st.datasets.moons(40)[0]
+    ball = st.DataDescription(kernel=kernel).fit(X)
+    why = st.explain(ball, X[:4])
+    sums = [why.training_rows(float(row), 40)["term"].sum() for row in range(4)]
+    rest = ball.decision_function(X[:4]) + np.diag(ball.kernel_(X[:4], X[:4])) - sums
+    assert np.ptp(rest) < 1e-9

@@ -142,6 +142,23 @@ class TestGap:
         assert (row["status"], row["kkt_violation"] > 1e-3) == ("within_gap", True)
         assert row["relative_gap"] == pytest.approx(1 - row["objective"] / optimum, abs=1e-7)
 
+    def test_pairs_of_classes_are_charged_only_up_to_each_gap(self):
+        svm, gaps = st.SupportVectorMachine(C=100), [0.5, 1e-2, 1e-6]
+        (row,) = st.compare_trainers(svm, *st.datasets.iris(), trainers=st.Automatic(), gap=gaps)
+        steps = [row[f"iterations to {gap:g}"] for gap in gaps]
+        assert steps[0] < steps[1] < steps[2]
+
+    def test_one_pair_that_runs_out_of_steps_is_not_called_inaccurate(self):
+        slow = ProjectedGradient(max_iter=400)
+        (row,) = st.compare_trainers(
+            st.SupportVectorMachine(C=10), *st.datasets.iris(), trainers=slow, gap=1e-2
+        )
+        assert row["status"] == "max_iter"  # only the last of the three pairs needs more
+
+    def test_a_class_is_no_trainer(self):
+        with pytest.raises(TypeError, match=r"must hold trainers, such as SMO\(\)"):
+            st.compare_trainers(SVM, X, Y, trainers=st.SMO)
+
     @pytest.mark.parametrize("gap", [1e-2, 1e-9])
     @pytest.mark.parametrize("formulation", EVERY_FORMULATION)
     def test_every_machine_gets_there_whatever_the_trainers_tol(self, formulation, gap):
@@ -225,3 +242,13 @@ class TestLooks:
 
         long = [f"Chunking(size={k}, max_iter=1000000, memory_mb=500, threads=2)" for k in range(7)]
         assert (np.array(list(sizes(long))) > 0.95 * np.array(list(sizes("ab")))).all()
+
+
+@pytest.mark.parametrize(("size", "tol"), [(1e3, None), (1e-3, None), (1e-3, 1e-3)])
+def test_scikit_learn_gets_the_tolerance_that_the_trainers_have(size, tol):
+    x, y = st.datasets.sinc(300)
+    svr = st.SupportVectorRegression()
+    race = st.compare_trainers(svr, x, size * y, trainers=[st.SMO(), SVR()], tol=tol)
+    assert list(race["status"]) == ["converged", "converged"]
+    ours, theirs = race["kkt_violation"]
+    assert ours / 3 < theirs < 3 * ours

@@ -302,7 +302,7 @@ def test_every_decision_is_shown():
     assert shown["dose"] == ("number", f"divided by {X[:, 0].std():.4g}")
     assert shown["id"] == ("identifier", "left out")
     assert shown["ward"] == ("category", "an indicator for each of (missing), 'a', 'b'")
-    assert shown["when"][1].startswith("days since 1970; divided by")
+    assert shown["when"][1].startswith("days since 1970; later ones count as 2021-04-04; div")
     assert shown["level"][1].startswith("'?' read as a gap; gaps filled with 29 and marked")
     assert shown["note"] == ("ignored", "left out")
     assert all(word in svm.summary() for word in ("id (identifier)", "read as date", "spread"))

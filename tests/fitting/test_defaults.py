@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -159,9 +160,9 @@ def test_alpha_b_and_the_kernel_give_f(kernel, scale, form):
 
 def test_the_rule_in_the_manual():
     (X, y), rare = WINE, np.where(np.arange(178) == 9, 20, 5)
-    spread = np.array([X[:, 0].std(), 15 / 5, X[1:, 12].std()])
+    spread = np.array([X[:, 0].std(), 15 / 3, X[1:, 12].std()])
     X = np.column_stack([X[:, 0], rare, [-99999, *X[1:, 12]]])
-    gamma = 1 / (2 + (rare / 3).var())
+    gamma = 1 / (2 + (rare / 5).var())
     np.testing.assert_allclose(SVM().fit(X, y).kernel_.gamma, gamma / spread**2)
 
 
@@ -296,3 +297,22 @@ def test_text_with_a_long_tail_of_classes_goes_one_against_the_rest():
     )
     assert reloaded(svm).multiclass_ == "one-vs-rest"
     assert SVM().fit(*load_digits(return_X_y=True)).multiclass_ == "one-vs-one"
+
+
+def test_one_large_count_does_not_flatten_a_column_that_is_mostly_zero():
+    random = np.random.default_rng(0)
+    counts = np.where(random.random(400) < 0.3, random.geometric(0.3, 400), 0.0)
+    counts[0] = 60
+    X = np.column_stack([counts, random.normal(0, 1000, 400)])
+    gamma = st.SupportVectorMachine().fit(X, counts > 0).kernel_.gamma
+    assert gamma * X.var(axis=0) == pytest.approx([0.5, 0.5])
+
+
+def test_a_count_that_is_taken_as_classes_is_pointed_out():
+    X = st.datasets.moons(300)[0]
+    counts = np.random.default_rng(0).geometric(0.1, 300)
+    for call in st.SupportVectorMachine().fit, partial(st.assess, st.SupportVectorMachine()):
+        with pytest.warns(UserWarning, match="If it is a quantity, use SupportVectorRegression"):
+            call(X, counts)
+    st.SupportVectorMachine().fit(X, counts.astype(str))
+    st.SupportVectorMachine().fit(X, np.arange(300) % 50)

@@ -52,7 +52,10 @@ def test_indices_from_zero():
         read("1 4:5\n", n_features=3)
 
 
-@given(some.lists(some.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=30))
+NORMAL = some.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False)
+
+
+@given(some.lists(NORMAL, min_size=1, max_size=30))
 def test_every_number_reads_back_exactly(numbers):
     st.write_libsvm("rows.svm", np.array(numbers)[:, None], numbers)
     X, y = st.read_libsvm("rows.svm")

@@ -83,7 +83,9 @@ def expected(file):
 
 
 def test_each_release_is_on_record():
-    assert {"1.0.0", "1.1.0"} <= {Path(record.root.filename).stem for record in RECORDS}
+    assert {"1.0.0", "1.1.0", st.__version__} <= {
+        Path(record.root.filename).stem for record in RECORDS
+    }
 
 
 @pytest.mark.parametrize(("name", "then"), recorded_names())

@@ -101,7 +101,7 @@ def test_rows_are_prepared_once():
 
     texts, y = ["good film", "bad film", "good plot", "bad plot"] * 5, [1, 0] * 10
     search = st.GridSearch(SVM(kernel=SharedWords()), GRID).fit(texts, y)
-    assert lengths == [20, 20]  # a sample of them is first checked for symmetry
+    assert lengths == [20, 6, 20]  # it is first checked on two samples
     assert search.predict(["good", "bad"]).tolist() == [1, 0]
 
 
@@ -199,3 +199,43 @@ def test_an_asymmetric_kernel_is_called_that():
     for kernel in lopsided, lopsided + st.RBF(), st.Nystroem(lopsided):
         with pytest.raises(ValueError, match=r"not symmetric: it gives .* for rows \d+ and \d+"):
             SVM(kernel=kernel).fit(X, Y)
+
+
+class MedianInside(st.Kernel):
+    def __call__(self, A, B):
+        D = cdist(A, B)
+        return np.exp(-D / np.median(D))
+
+
+def test_a_value_may_not_depend_on_the_other_rows():
+    with pytest.raises(ValueError, match="must depend on its two rows alone"):
+        SVM(kernel=MedianInside()).fit(X, Y)
+
+
+class Twice(st.Kernel):
+    traits = st.KernelTraits(is_definite=True)
+
+    def __init__(self, power):
+        self.power = power
+
+    def __call__(self, A, B):
+        return 1 / (1 + cdist(A, B, "sqeuclidean"))
+
+    def compiled_form(self):
+        return st.Form.of_distance(lambda D: 1 / (1 + D**self.power))
+
+
+@pytest.mark.parametrize("wrap", [lambda kernel: kernel, st.Nystroem])
+def test_a_plain_formula_and_a_compiled_one_must_agree(wrap):
+    assert SVM(kernel=wrap(Twice(1))).fit(X, Y).solution.converged
+    with pytest.raises(ValueError, match=r"__call__ gives .* but its compiled_form"):
+        SVM(kernel=wrap(Twice(2))).fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("traits", "cause"),
+    [(lambda self: st.KernelTraits(), "@property"), (st.KernelTraits(rows="numeric"), "numbers")],
+)
+def test_traits_that_are_misstated_are_called_that(traits, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        SVM(kernel=type("Own", (Counted,), {"traits": traits})()).fit(X, Y)

@@ -81,7 +81,7 @@ FIELDS = {
     "TimeColumn": "kind unit format",
     "UnusedColumn": "reason",
     "Fills": "means columns",
-    "Encoding": "codes fills target unused gappy marks_gaps unseen",
+    "Encoding": "codes fills target unused gappy marks_gaps unseen latest",
     "FeatureSpace": "kernel transform centred",
     "MatrixSpace": "kernel transform centred",
     "RowTransform": "columns centre mean deviation is_sparse nonzeros far",

@@ -165,6 +165,17 @@ def test_estimates_show_where_a_bound_fails_and_keep_room_for_the_truth():
     assert (ax.transScale + ax.transLimits).transform((1, truth))[1] > 0.2
 
 
+def test_the_true_error_is_in_the_estimates_loss_and_every_estimate_is_drawn():
+    svr = st.SupportVectorRegression(C=1).fit(*st.datasets.sinc(30))
+    squared, absolute = st.LeaveOneOut(), st.LeaveOneOut(loss="absolute_error")
+    ax = st.plot_estimates(svr, "C", [1], estimates=st.CrossValidation())
+    assert ax.get_ylabel() == "squared error"
+    assert ax.lines[-1].get_ydata()[0] == pytest.approx(squared.estimate(svr))
+    ax = st.plot_estimates(svr, "C", [1], estimates=[squared, absolute])
+    assert ax.get_ylabel() == "squared error, absolute error"
+    assert ax.lines[0].get_ydata()[0] == pytest.approx(absolute.estimate(svr))
+
+
 def test_estimates_are_drawn_in_order_and_only_a_proven_bound_is_filled():
     svm = st.SupportVectorMachine().fit(X, Y)
     ax = st.plot_estimates(svm, "C", [10, 1, 3], estimates=[st.SupportVectorCount(), st.SpanRule()])

@@ -14,6 +14,10 @@ class Cauchy(st.Kernel):
         return 1 / (1 + cdist(A, B, "sqeuclidean") / self.width**2)
 
 
+def rational(u, v):
+    return 1 / (1 + np.sum((u - v) ** 2))
+
+
 def shared_letters(A, B):
     return [[len(set(a) & set(b)) for b in B] for a in A]
 

@@ -23,6 +23,43 @@ def _from_libsvm(machine):
         return st.read_libsvm_model(Path(folder) / "svm.model")
 
 
+def _on_a_raw_table():
+    """What takes its defaults from a table with every kind of column, or assesses a machine."""
+    X, y = st.datasets.moons(30, noise=0.3)
+    table = pd.DataFrame({"id": range(30), "dose": X[:, 0], "cost": 1e4 * X[:, 1]})
+    table["day"] = pd.date_range("2020-01-01", periods=30).astype(str)
+    table["ward"], table.loc[3, "dose"] = ["east", "west", None] * 10, np.nan
+    rare, groups = np.where((y > 0) & (X[:, 0] > 1), "ill", "well"), np.arange(30) // 2
+    words = pd.DataFrame({"dna": ["GATTA", "GATAC", "CCGCG", "CGGCC"], "age": [31, 45, 38, 60]})
+    exact = st.Automatic(tol=TOL)
+    svm, svr = st.SupportVectorMachine(trainer=exact), st.SupportVectorRegression(trainer=exact)
+
+    def fitted(*data, **settings):
+        return st.SupportVectorMachine(trainer=exact, **settings).fit(*data)
+
+    raw = fitted(table, rare, None, groups, threshold="f1", positive="ill")
+    bands = st.QuantileRegression(trainer=exact)
+    return {
+        "machine raw table": raw,
+        "machine raw stripped": raw.strip(),
+        "machine open regression": copy.copy(svr).fit(table, 1e3 * X[:, 0] ** 2),
+        "machine matern": fitted(X * [1, 100], y, kernel=st.Matern()),
+        "machine counts": fitted(np.abs(X), y, kernel=st.Tanimoto() + st.ChiSquare()),
+        "machine on columns": fitted(
+            words,
+            [0, 0, 1, 1],
+            kernel=st.OnColumns(st.Spectrum(k=2), "dna") + st.OnColumns(st.RBF(), "age"),
+        ),
+        "machine search": st.AdaptiveSearch(svm).fit(X, y),
+        "machine intervals": st.Conformal(bands, 0.8, folds=3).fit(X, X[:, 0] ** 2),
+        "machine sets": st.Conformal(svm, 0.8, folds=3).fit(X, y),
+        "compiled kernel": fitted(X, y, kernel=st.CompiledKernel(own.rational)),
+        "assessment": st.assess(svm, table, rare, folds=2),
+        "explanation": st.explain(raw, table[:2]),
+        "race to a gap": st.compare_trainers(svm, X, y, gap=[1e-2, 1e-4]),
+    }
+
+
 def objects():
     """Each object by name. Those called "machine ..." are also saved as .npz files."""
     X, y = st.datasets.moons(24, noise=0.3)
@@ -80,45 +117,53 @@ def objects():
     svm(trainer=st.SMO(callback=lambda state: states.append(copy.deepcopy(state)))).fit(X, y)
     grid = {"C": [1e-3, 3, 1e5], "kernel": [st.Linear(), st.RBF(gamma=1)]}
     words = ["abc", "abd", "xyz", "wxy"], ["early", "early", "late", "late"]
-    return {f"machine {name}": machine for name, machine in saved.items()} | {
-        "unfitted machine": st.NuSupportVectorRegression(kernel=st.Sigmoid(), nu=0.2),
-        "own kernel": svm(kernel=own.Cauchy(0.5) + st.Linear()).fit(X, y),
-        "own function": svm(kernel=st.FunctionKernel(own.shared_letters)).fit(*words),
-        "own trainer": svm(trainer=own.WorstPair(1e-10, tol=TOL)).fit(X, y),
-        "own machine": own.CountsItsFits(trainer=exact).fit(X, y),
-        "binary machines": many.machines,
-        "predict_proba": many.predict_proba,
-        "kernels": [st.Linear(), st.Polynomial(degree=2), st.Sigmoid(), st.Laplacian(gamma=2)],
-        "trainers": [st.SMO(selection="first-order"), st.Chunking(size="grow"), st.ActiveSet()],
-        "estimates": [
-            st.CrossValidation(folds=3, seed=2),
-            st.LeaveOneOut(loss="balanced_error"),
-            *(st.SupportVectorCount(), st.JaakkolaHaussler(), st.XiAlpha(rho=1)),
-            *(st.RadiusMargin(), st.SpanBound(), st.SpanRule(), own.TrainingError()),
-        ],
-        "grams": [
-            K,
-            st.Gram(st.Linear(), wide),
-            st.Gram(st.Polynomial(), X + 1e3),
-            st.Gram(st.Precomputed(), X @ X.T),
-            st.Gram(own.Cauchy() + st.RBF(gamma=[1, 2]) * st.Laplacian(), X),
-        ],
-        "problem": st.DualProblem(gram=K, linear=y, ridge=0.1, **box),
-        "solution": plain.solution,
-        "state": states[3],
-        "table": st.Table({"C": [1, 10], "note": ["a", "<b>"]}),
-        "comparison": st.compare_trainers(svm(), X, y),
-        "grid search": st.GridSearch(svm(), grid, criterion=own.TrainingError()).fit(X, y, W),
-        "unfitted search": st.GridSearch(svm(), {"C": [1, 2]}, n_jobs=1),
-        "gradient search": st.GradientSearch(svm(loss="squared_hinge"), ["C"]).fit(X, y),
-        "path": st.RegularisationPath(svm(), max_C=50).fit(X, y, W),
-        "further trainers": [st.SMO(conjugate=True), st.SMO(selection="platt"), st.InteriorPoint()],
-        "further estimates": [st.CrossValidation(loss="auc"), st.CrossValidation(scoring="f1")],
-        "adaptive search": st.AdaptiveSearch(svm(), ["C"]).fit(X, y, groups=np.arange(24) // 2),
-        "study": st.study_trainers({"moons": (svm(), X, y)}, [st.SMO()], repeats=1),
-        "drop-in": [SVC(probability=True).fit(X, three), SVR().fit(X, y), OneClassSVM().fit(X)],
-        "errors": [st.NotFittedError("not yet"), st.ConvergenceWarning("too slow")],
-    }
+    return (
+        {f"machine {name}": machine for name, machine in saved.items()}
+        | _on_a_raw_table()
+        | {
+            "unfitted machine": st.NuSupportVectorRegression(kernel=st.Sigmoid(), nu=0.2),
+            "own kernel": svm(kernel=own.Cauchy(0.5) + st.Linear()).fit(X, y),
+            "own function": svm(kernel=st.FunctionKernel(own.shared_letters)).fit(*words),
+            "own trainer": svm(trainer=own.WorstPair(1e-10, tol=TOL)).fit(X, y),
+            "own machine": own.CountsItsFits(trainer=exact).fit(X, y),
+            "binary machines": many.machines,
+            "predict_proba": many.predict_proba,
+            "kernels": [st.Linear(), st.Polynomial(degree=2), st.Sigmoid(), st.Laplacian(gamma=2)],
+            "trainers": [st.SMO(selection="first-order"), st.Chunking(size="grow"), st.ActiveSet()],
+            "estimates": [
+                st.CrossValidation(folds=3, seed=2),
+                st.LeaveOneOut(loss="balanced_error"),
+                *(st.SupportVectorCount(), st.JaakkolaHaussler(), st.XiAlpha(rho=1)),
+                *(st.RadiusMargin(), st.SpanBound(), st.SpanRule(), own.TrainingError()),
+            ],
+            "grams": [
+                K,
+                st.Gram(st.Linear(), wide),
+                st.Gram(st.Polynomial(), X + 1e3),
+                st.Gram(st.Precomputed(), X @ X.T),
+                st.Gram(own.Cauchy() + st.RBF(gamma=[1, 2]) * st.Laplacian(), X),
+            ],
+            "problem": st.DualProblem(gram=K, linear=y, ridge=0.1, **box),
+            "solution": plain.solution,
+            "state": states[3],
+            "table": st.Table({"C": [1, 10], "note": ["a", "<b>"]}),
+            "comparison": st.compare_trainers(svm(), X, y),
+            "grid search": st.GridSearch(svm(), grid, criterion=own.TrainingError()).fit(X, y, W),
+            "unfitted search": st.GridSearch(svm(), {"C": [1, 2]}, n_jobs=1),
+            "gradient search": st.GradientSearch(svm(loss="squared_hinge"), ["C"]).fit(X, y),
+            "path": st.RegularisationPath(svm(), max_C=50).fit(X, y, W),
+            "further trainers": [
+                st.SMO(conjugate=True),
+                st.SMO(selection="platt"),
+                st.InteriorPoint(),
+            ],
+            "further estimates": [st.CrossValidation(loss="auc"), st.CrossValidation(scoring="f1")],
+            "adaptive search": st.AdaptiveSearch(svm(), ["C"]).fit(X, y, groups=np.arange(24) // 2),
+            "study": st.study_trainers({"moons": (svm(), X, y)}, [st.SMO()], repeats=1),
+            "drop-in": [SVC(probability=True).fit(X, three), SVR().fit(X, y), OneClassSVM().fit(X)],
+            "errors": [st.NotFittedError("not yet"), st.ConvergenceWarning("too slow")],
+        }
+    )
 
 
 ATTRIBUTES = """
@@ -128,6 +173,7 @@ status objective duality_gap kkt_violation iterations kernel_evaluations seconds
 linear lower upper rows group totals ridge unit gram evaluations gradient violation working_set
 best_params best_error best_machine errors results args
 radius margin coef_ intercept_ algorithm multipliers machine_ dual_coef_ support_
+C_ tol_ threshold_ multiclass_ scores standard_errors baselines predictions base importance
 """
 
 
@@ -135,8 +181,13 @@ def _machine_at_work(machine):
     X, y, W = machine.training_data
     if hasattr(machine, "feature_names_in_"):
         X = pd.DataFrame(X, columns=machine.feature_names_in_)
+    if "day" in getattr(X, "columns", ()):
+        X["day"] = pd.to_datetime(X["day"].astype(float), unit="D")
     methods = "predict", "decision_function", "predict_proba", "score_samples"
     seen = {name: getattr(machine, name)(X) for name in methods if hasattr(machine, name)}
+    if "day" in getattr(X, "columns", ()):
+        seen["later"] = machine.predict(X.assign(day="2030-01-01"))
+        seen["preparation"] = machine.preparation
     if "predict" in seen and hasattr(machine, "offset_"):
         del seen["predict"]  # rows in I lie on the boundary itself
     try:
@@ -153,6 +204,11 @@ def _at_work(thing):
     rows = np.array([[0.0, 1.0], [1.5, -0.5], [0.3, 0.2]])
     if hasattr(thing, "training_data"):
         return _machine_at_work(thing)
+    if isinstance(thing, st.Conformal):
+        has_sets = isinstance(thing.machine_, st.Classifier)
+        return {"cover": thing.label_sets(rows) if has_sets else thing.interval(rows)}
+    if isinstance(thing, st.Explanation):
+        return {"values": thing.values, "rows": thing.training_rows()}
     if isinstance(thing, st.Gram):
         return {"block": thing.block([0, 3], [1, 2, 3]), "diagonal": thing.diagonal()}
     if isinstance(thing, st.DualProblem):

@@ -77,7 +77,7 @@ def test_a_point_that_cannot_win_is_dropped_and_the_others_are_exact():
     np.testing.assert_allclose(search.errors[finished], whole.errors[finished])
     threaded = clone(search).set_params(n_jobs=2).fit(X, Y)
     np.testing.assert_array_equal(threaded.errors, search.errors)
-    assert "dropped" in search.plot().get_legend().get_texts()[0].get_text()
+    assert "could not win" in search.plot().get_legend().get_texts()[0].get_text()
 
 
 def test_the_rule_for_dropping():
@@ -180,3 +180,14 @@ class TestAsAnEstimator:
         expected = search.fit(X[rows], Y[rows], groups=groups[rows]).best_error
         assert found["estimator"][0].best_error == expected
         assert expected != search.fit(X[rows], Y[rows]).best_error
+
+
+def test_one_wild_target_does_not_steer_a_search():
+    x, y = st.datasets.sinc(120)
+    assert st.AdaptiveSearch(SVR()).fit(x, y).best_error < 0.02  # a squared error
+    y[7] = 60
+    search = st.AdaptiveSearch(SVR()).fit(x, y)
+    absolute = st.CrossValidation(loss="absolute_error").estimate(search.best_machine)
+    assert search.best_error == pytest.approx(absolute, rel=0.01)
+    stated = st.AdaptiveSearch(SVR(), criterion=st.CrossValidation(loss="squared_error"))
+    assert stated.fit(x, y).best_error > 20

@@ -117,3 +117,27 @@ def test_smo_moves_two_variables_and_second_order_needs_fewer_steps():
 def test_a_trainer_is_exact_beyond_its_precision_or_says_so():
     with pytest.warns(st.ConvergenceWarning, match="float64"):
         assert machine(st.Automatic(tol=1e-30)).fit(X, Y).solution.status == "precision"
+
+
+class TestMistakesInATrainerOfYourOwn:
+    def fit(self, **members):
+        trainer = type("Own", (st.Trainer,), members)()
+        return st.SupportVectorMachine(trainer=trainer).fit(*st.datasets.moons(40))
+
+    @pytest.mark.parametrize("name", ["linear", "upper", "lower"])
+    def test_it_gets_no_certificate_for_a_problem_that_it_changed(self, name):
+        def steps(self, state):
+            getattr(state.problem, name)[:] *= 0.5
+            yield from state.hand_to(st.SMO())
+
+        with pytest.raises(ValueError, match=f"changed problem.{name}"):
+            self.fit(steps=steps)
+
+    @pytest.mark.parametrize("taken", [None, 0.37, -1])
+    def test_it_must_yield_a_count(self, taken):
+        with pytest.raises(TypeError, match="how many iterations"):
+            self.fit(steps=lambda self, state: iter([taken]))
+
+    def test_its_constructor_must_call_the_bases(self):
+        with pytest.raises(TypeError, match=r"super\(\).__init__"):
+            self.fit(steps=lambda self, state: iter([1]), __init__=lambda self: None)

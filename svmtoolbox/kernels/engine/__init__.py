@@ -13,5 +13,5 @@ from ._scaling import drowning_feature, scaled_transform
 from ._sums import project
 from ._tiles import times_transposed
 from ._training_rows import TrainingRows
-from ._traits import KernelTraits, takes_objects
+from ._traits import KernelTraits, checked_traits, takes_objects
 from ._transform import RowTransform

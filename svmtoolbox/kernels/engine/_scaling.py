@@ -69,12 +69,15 @@ def _is_like_text(X: Rows, weights: Array, variance: Array) -> bool:
 def _spreads(X: Rows, weights: Array, mean: Array, deviations: Array, trims: bool) -> Array:
     """Each column's deviation, with two exceptions.
 
-    One that is mostly a single value gets a fifth of its range, if that is more: a pixel that is
-    seldom inked would otherwise outweigh the rest. And if it `trims`, a few wild values, such as a
-    code of -999, do not count where they would flatten all the others.
+    One that is mostly a single value gets a third of the others' root mean square distance from
+    that, if this is more: a pixel that is seldom inked would otherwise outweigh the rest. And if it
+    `trims`, a few wild values, such as a code of -999, do not count where they would flatten all
+    the others.
     """
-    low, high, is_mostly_one = _extremes(X, weights / weights.sum())
-    spreads = np.where(is_mostly_one, np.maximum(deviations, (high - low) / 5), deviations)
+    low, high, usual, share = _extremes(X, weights / weights.sum())
+    is_mostly_one = share > 0.5 + 1e-9
+    distances = np.hypot(deviations, mean - usual) / np.sqrt(np.maximum(1 - share, 1e-12))
+    spreads = np.where(is_mostly_one, np.maximum(deviations, distances / 3), deviations)
     has_wild = ~is_mostly_one & (np.maximum(high - mean, mean - low) > _WILD * deviations)
     for j in np.flatnonzero(has_wild & (deviations > 0)).tolist() if trims else ():
         values = dense_column(X, j)
@@ -84,8 +87,8 @@ def _spreads(X: Rows, weights: Array, mean: Array, deviations: Array, trims: boo
     return np.where(deviations > 0, spreads, 0.0)
 
 
-def _extremes(X: Rows, shares: Array) -> tuple[Array, Array, Array]:
-    """Each column's least and greatest value, and whether most of it is one of those, or zero."""
+def _extremes(X: Rows, shares: Array) -> tuple[Array, Array, Array, Array]:
+    """Each column's least and greatest value, the commonest of those and zero, and its share."""
     if sparse.issparse(X):
         by_column, each = X.tocsc(), np.repeat(shares, np.diff(X.indptr))
         low, high = by_column.min(axis=0).toarray().ravel(), by_column.max(axis=0).toarray().ravel()
@@ -101,7 +104,7 @@ def _extremes(X: Rows, shares: Array) -> tuple[Array, Array, Array]:
             np.sum([np.einsum("i,ij->j", shares[at], X[at] == value) for at in blocks], axis=0)
             for value in (low, high, 0)
         ]
-    return low, high, np.max(held, axis=0) > 0.5 + 1e-9
+    return low, high, np.choose(np.argmax(held, axis=0), [low, high, 0 * low]), np.max(held, axis=0)
 
 
 def _suit(kernel: KernelTraits, mean: Array, variance: Array, spread: Array) -> bool:

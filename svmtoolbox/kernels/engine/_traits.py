@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ..._support import check_choice
+
 
 class KernelTraits(NamedTuple):
     """What the toolbox may rely on in a kernel. A `Kernel` states it as its `traits`.
@@ -65,3 +67,11 @@ class KernelTraits(NamedTuple):
 
 def takes_objects(traits: KernelTraits) -> bool:
     return traits.rows in ("any", "objects")
+
+
+def checked_traits(kernel: Any) -> KernelTraits:
+    if not isinstance(traits := kernel.traits, KernelTraits):
+        name = type(kernel).__name__
+        raise TypeError(f"{name}.traits must be a KernelTraits, or a @property that gives one.")
+    check_choice("The trait rows", traits.rows, ("any", "numbers", "counts", "objects"))
+    return traits

@@ -10,9 +10,10 @@ import numpy as np
 from ..._support import Array, check_count, defining_class
 from ...fitting import warn_unless_converged
 from ...machines import Machine, Refitter
+from ...solver import worst_status
 from ._base import ErrorEstimate, Judge, Verdict
 from ._measures import Loss, LossMeasure, ScorerMeasure, Tested, check_loss, defined_summary
-from ._refits import each_refit, worst_status
+from ._refits import each_refit
 from ._splits import FixedSplitter, refitters, splits
 
 

@@ -94,7 +94,7 @@ class Geometry:
     @classmethod
     def each_of(cls, model: Model, gram: Gram | None = None) -> Iterator["Geometry"]:
         """That of each binary model in turn, so that only one's factorisation is in memory."""
-        gram = gram or model.settings.gram(model.data, model.space)
+        gram = gram or model.gram()
         return (cls(model, part, gram) for part in model.binary_models)
 
     @cached_property

@@ -7,10 +7,11 @@ import numpy as np
 from ..._support import Array
 from ...fitting import Data, warn_unless_converged
 from ...machines import Machine, Refitter, is_stock
+from ...solver import worst_status
 from ._base import ErrorEstimate
 from ._left_out_values import values_without
 from ._measures import Loss, LossMeasure, Tested, check_loss, defined_summary
-from ._refits import each_refit, worst_status
+from ._refits import each_refit
 
 
 class LeaveOneOut(ErrorEstimate):

@@ -6,9 +6,10 @@ from ..._support import Array
 from ...fitting import BinaryModel, FitSettings, Model, solve
 from ...gram import Gram
 from ...machines import Machine
+from ...solver import worst_status
 from ._geometry import Geometry, meets_theorems
 from ._local_refit import local_refit
-from ._refits import each_refit, worst_status
+from ._refits import each_refit
 
 _DOUBT = 20  # a decision value within so many tolerances of zero is solved again, more tightly
 

@@ -45,22 +45,22 @@ def _one_minus_mean(scores: list[float]) -> float:
     return 1 - sum(defined) / len(defined) if defined else np.nan
 
 
-def _by_rank(is_in: Array, evidence: Array, weights: Array) -> tuple[Array, Array]:
-    """The weight in the class, and that outside it, at each level of evidence from the top down."""
+def by_rank(is_in: Array, evidence: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Each row's rank from the top, and at each rank the weight in the class and outside it."""
     ranks = np.unique(-evidence, return_inverse=True)[1]
-    return np.bincount(ranks, weights * is_in), np.bincount(ranks, weights * ~is_in)
+    return ranks, np.bincount(ranks, weights * is_in), np.bincount(ranks, weights * ~is_in)
 
 
 def _auc(is_in: Array, evidence: Array, weights: Array) -> float:
     """The chance that a row of the class ranks above one outside it. A tie counts half."""
-    inside, outside = _by_rank(is_in, evidence, weights)
+    _, inside, outside = by_rank(is_in, evidence, weights)
     pairs = inside.sum() * outside.sum()
     return float((outside * (inside.cumsum() - inside / 2)).sum() / pairs) if pairs else np.nan
 
 
 def _average_precision(is_in: Array, evidence: Array, weights: Array) -> float:
     """The mean, over the class's rows, of its share of all the rows that rank as high."""
-    inside, outside = _by_rank(is_in, evidence, weights)
+    _, inside, outside = by_rank(is_in, evidence, weights)
     precisions = inside.cumsum() / (inside + outside).cumsum()
     return float(np.average(precisions, weights=inside)) if inside.any() else np.nan
 

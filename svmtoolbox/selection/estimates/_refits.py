@@ -1,6 +1,6 @@
 """Many refits of one machine: running them, and reporting any that stopped short."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from ..._support import Progress
@@ -17,7 +17,3 @@ def each_refit(
     return counted_map(
         refit, jobs, threads, Progress(title, unit, len(jobs), settings.trainer.progress)
     )
-
-
-def worst_status(statuses: Iterable[str]) -> str:
-    return next((status for status in statuses if status != "converged"), "converged")

@@ -20,7 +20,7 @@ from ._chains import Chain, Judges, Outcome, failure, judge_chains
 from ._dropping import standard_error
 from ._journal import Journal
 from ._results import SearchResults
-from ._settling import RANKINGS, TwoClasses, settled_units
+from ._settling import RANKINGS, TwoClasses, robust_if_wild, settled_units
 
 NOT_REACHED = "not reached"
 
@@ -71,6 +71,7 @@ class Evaluation:
         self._stated_loss = loss_name(criterion)
         with suppress(TypeError, ValueError):  # each point reports what is wrong with it
             self._classes = TwoClasses.of(machine, self.data(machine))
+            criterion = robust_if_wild(criterion, machine, self.data(machine))
             # A search that carries on must keep its folds, which may have been drawn at random.
             whole, has_rare = Refitter(self.data()), self._classes.has_rare
             self.criterion, self.kept = journal.answer(

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...fitting import Data, Fitter
+from ..._support import copy_with
+from ...fitting import Data, FitSettings, Fitter, has_wild_targets
 from ...machines import Machine, as_trained
+from ..estimates import CrossValidation
 
 _RARE = 0.25  # a class with less than this share of the weight
 
@@ -26,13 +28,29 @@ def settled_units(machine: Machine, given: Data) -> dict[str, Any]:
     and the width that it left open."""
     machine, data = as_trained(machine, given)
     settings, settled = machine.fit_settings(), dict[str, Any]()
-    if settings.scale == "auto" and settings.transform(data).deviation is not None:
+    if settings.scale == "auto" and (data.encoding.latest or _is_scaled(settings, data)):
         settled["scale"] = "spread"
     if data.encoding.marked and machine.missing != "mark":
         settled["missing"] = "mark"
     if (unit := Fitter(data).settle(machine.fit_settings).chosen.get("tol", 1.0)) > 1:
         settled["trainer__tol"] = float(f"{settings.trainer.tol * unit:.1g}")
     return settled
+
+
+def robust_if_wild(criterion: Any, machine: Machine, data: Data) -> Any:
+    """The criterion, with the absolute error in place of an open loss if a few targets are wild.
+
+    Their squared errors would decide the search, and any chance gain on them would win.
+    """
+    is_open = type(criterion) is CrossValidation and criterion.loss is criterion.scoring is None
+    is_squared = is_open and machine.fit_settings().task.default_loss(data) == "squared_error"
+    if is_squared and has_wild_targets(data):
+        return copy_with(criterion, loss="absolute_error")
+    return criterion
+
+
+def _is_scaled(settings: FitSettings, data: Data) -> bool:
+    return settings.transform(data).deviation is not None
 
 
 class TwoClasses(NamedTuple):

@@ -41,6 +41,8 @@ def _obstacle(machine: Machine, model: Model) -> str | None:
         return "columns that are left out"
     if model.data.encoding.gappy or has_gaps(model.data.as_read.X):
         return "filled gaps"
+    if model.data.encoding.latest:
+        return "a latest date, which a machine with scale=True does without"
     if model.settings.scale_target:
         return "scale_target=True"
     if model.threshold is not None:

@@ -57,3 +57,9 @@ def test_files_keep_the_latest_date():
     rows = np.column_stack([(DAYS - pd.Timestamp(0)).days, TABLE["heat"]])[NEW]
     session = onnxruntime.InferenceSession(st.to_onnx(svr).SerializeToString())
     assert session.run(None, {"X": rows})[0].ravel() == wanted
+
+
+def test_a_libsvm_model_cannot_keep_it():
+    with pytest.raises(ValueError, match="latest date"):
+        st.write_libsvm_model("svr.model", SVR().fit(TABLE, Y), range_file="svr.range")
+    st.write_libsvm_model("svr.model", SVR(scale=True).fit(TABLE, Y), range_file="svr.range")

@@ -51,10 +51,9 @@ class Assessment(Summarised, Storable):
     def worst_rows(self, count: int = 10) -> Table:
         """A `Table` of the rows that are most at odds with their y.
 
-        `row` is a position in X, as `iloc` takes it, and not a label of a table's index.
-
         Its last column says by how much. That is the residual; or, among the rows that were
         misclassified, the probability of the row's own class, or else how far its score trails.
+        `row` is a position in X, as `iloc` takes it, and not a label of a table's index.
         """
         tested, every = self._outcomes, np.arange(len(self._outcomes.y))
         if tested.evidence is None:

@@ -82,8 +82,7 @@ def label_scores(machine: Machine, X: Any, labels: Array) -> Array:
     """
     model = machine.model_
     if model.threshold is not None and is_stock(machine):
-        f = model.decision_function(check_features(model, X)) - model.threshold
-        usual = np.column_stack([-f, f])
+        usual = model.values(check_features(model, X), model.scores)  # type: ignore[attr-defined]
     elif hasattr(machine, "predict_proba"):
         usual = machine.predict_proba(X)
     elif is_stock(machine):  # unlike a count of votes, margins have no ties

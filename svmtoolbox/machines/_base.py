@@ -22,6 +22,7 @@ from .._support import (
     Table,
     check_choice,
     check_count,
+    copy_with,
     not_fitted,
     snapshot,
     store_arguments,
@@ -196,8 +197,7 @@ class Machine(Summarised, Parameterised, ABC):
         :meta private:
         """
         left_open = [name for name in USUAL if getattr(self, name, "absent") is None]
-        filled: Machine = copy.copy(self)
-        vars(filled).update({name: chosen.get(name, USUAL[name]) for name in left_open})
+        filled: Machine = copy_with(self, **{n: chosen.get(n, USUAL[n]) for n in left_open})
         formulation = filled.formulation()
         kernel, trainer = map(self._nested, _DEFAULTS)
         _check_part("formulation()", formulation, Formulation, "an instance of your subclass")

@@ -48,8 +48,8 @@ class CrossValidation(ErrorEstimate):
         In place of `loss`, a scikit-learn scorer or its name. The estimate is then minus the mean
         score over the folds.
     positive
-        The class that "f1" and "average_precision" are about. With two classes it is by default 1
-        or True where the labels are of that kind, and else the rarer.
+        The class that "f1" and "average_precision" are about. With two classes it is by default the
+        machine's own `positive`, or 1 or True where the labels are of that kind, or else the rarer.
 
     Examples
     --------

@@ -4,7 +4,6 @@ The unit of work is a *chain*: machines that differ in C or nu alone, in rising 
 stays in one place, so its kernel matrix is shared and each fit starts from the last.
 """
 
-import copy
 import math
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -16,6 +15,7 @@ from ..._support import (
     Array,
     at_most,
     available,
+    copy_with,
     has_workers,
     parallel_map,
     refuse_backends,
@@ -147,7 +147,7 @@ def _on_threads(
 
 def _with_share(machine: Machine, chains: int, n_jobs: int | None) -> Machine:
     """A copy that keeps to its share of the memory, and to `n_jobs` threads."""
-    trainer = copy.copy(machine.fit_settings().trainer)
-    trainer.memory_mb /= chains
-    trainer.threads = n_jobs if n_jobs and n_jobs > 0 else trainer.threads
-    return machine.unfitted(trainer)
+    trainer = machine.fit_settings().trainer
+    threads = n_jobs if n_jobs and n_jobs > 0 else trainer.threads
+    share = copy_with(trainer, memory_mb=trainer.memory_mb / chains, threads=threads)
+    return machine.unfitted(share)

@@ -67,8 +67,8 @@ class Search(Summarised, ModelSelection, ABC):
     machine
         The machine to tune, which gives every parameter that is not searched. It is not changed.
     criterion
-        The `ErrorEstimate` to minimise. By default ``CrossValidation()``. If one of two classes is
-        rare and the loss is left open, it is "auc".
+        The `ErrorEstimate` to minimise. By default ``CrossValidation()``. A loss that is left open
+        is "auc" if one of two classes is rare, and "absolute_error" if a few targets are wild.
     n_jobs
         How many threads to use. -1 is as many as a `Trainer` uses by default, and -2 one fewer.
         The default is the `n_jobs` of ``joblib.parallel_config``, or else -1. If that names a
